@@ -1,0 +1,98 @@
+//! One feedback loop over one kind of failure: running free, holding a speed, or only probing.
+
+use std::time::Duration;
+
+use super::{
+    Signal,
+    alarm::Alarm,
+    hold::{Hold, Tuning, Verdict},
+};
+use crate::average::Average;
+
+/// Failures that slowing down does not cure are background below this ratio, and an incident above it.
+const INCIDENT_RATIO: f64 = 0.16;
+/// An incident that lasts this long becomes background too,
+const PATIENCE: Duration = Duration::from_secs(600);
+/// unless this much fails, which is an outage however long it lasts.
+const OUTAGE_RATIO: f64 = 0.7;
+/// The log of the odds for recovery that ends probing: two successes after an outage, eight after 50% failures.
+const RECOVERY_EVIDENCE: f64 = 5.0;
+
+#[derive(Debug)]
+pub(super) struct Brake {
+    set_point: f64,
+    tuning: Tuning,
+    state: State,
+}
+
+#[derive(Debug)]
+enum State {
+    Free { alarm: Alarm, background: Option<Average> },
+    Holding(Hold),
+    Probing { since: Duration, ratio: Average, evidence: f64 },
+}
+
+impl Brake {
+    pub(super) fn new(set_point: f64, tuning: Tuning) -> Self {
+        Self { set_point, tuning, state: State::free(None) }
+    }
+
+    /// The share of full speed, from 0.0 to 1.0.
+    pub(super) fn speed(&self) -> f64 {
+        match &self.state {
+            State::Free { .. } => 1.0,
+            State::Holding(hold) => hold.speed(),
+            State::Probing { .. } => 0.0,
+        }
+    }
+
+    pub(super) fn observe(&mut self, signal: &Signal, failed: bool) {
+        if let Some(state) = self.next_state(signal, failed) {
+            self.state = state;
+        }
+    }
+
+    fn next_state(&mut self, signal: &Signal, failed: bool) -> Option<State> {
+        match &mut self.state {
+            State::Free { alarm, background } => {
+                let tolerated = background.as_mut().map_or(0.0, |background| {
+                    background.add(failed);
+                    tolerance_for(background.get())
+                });
+                let stretch = alarm.observe(signal, failed, tolerated.max(self.set_point))?;
+                Some(State::Holding(Hold::new(signal, &stretch)))
+            }
+            State::Holding(hold) => Some(match hold.observe(signal, failed, &self.tuning)? {
+                Verdict::Recovered => State::free(None),
+                Verdict::Futile { ratio } if ratio < INCIDENT_RATIO.max(self.set_point) => State::free(Some(ratio)),
+                Verdict::Futile { ratio } => {
+                    State::Probing { since: signal.now, ratio: Average::seeded(64.0, ratio, 16.0), evidence: 0.0 }
+                }
+            }),
+            State::Probing { since, ratio, evidence } => {
+                // A sequential test of "it fails no more than the set point" against "it fails as it has been".
+                let before = ratio.get().clamp(1.5 * self.set_point, 0.99);
+                let odds = if failed { self.set_point / before } else { (1.0 - self.set_point) / (1.0 - before) };
+                *evidence = (*evidence + odds.ln()).max(0.0);
+                ratio.add(failed);
+                if *evidence > RECOVERY_EVIDENCE {
+                    return Some(State::free(None));
+                }
+                let waited_out = signal.now.saturating_sub(*since) > PATIENCE && ratio.get() < OUTAGE_RATIO;
+                (waited_out || ratio.get() < 0.75 * INCIDENT_RATIO).then(|| State::free(Some(ratio.get())))
+            }
+        }
+    }
+}
+
+impl State {
+    fn free(background: Option<f64>) -> Self {
+        let background = background.map(|ratio| Average::seeded(2000.0, ratio, 200.0));
+        Self::Free { alarm: Alarm::default(), background }
+    }
+}
+
+/// Room above a background ratio for its own fluctuation.
+fn tolerance_for(background: f64) -> f64 {
+    background + (0.5 * background).min(0.1)
+}

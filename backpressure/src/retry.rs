@@ -1,0 +1,126 @@
+//! Decides whether a failure was the job's own, and from that whether the job is retried or dead-lettered.
+//! It looks at how other jobs fare and not at the controller, so every controller gets the same rule.
+
+use std::time::Duration;
+
+use rand::{RngExt, rngs::SmallRng};
+
+use crate::{Attempts, Cause, Outcome, Settlement, average::Average};
+
+/// This many failures in a row, of jobs not already under suspicion, are an outage.
+const OUTAGE_STREAK: u32 = 3;
+/// So is this share of their recent tries.
+const OUTAGE_RATIO: f64 = 0.4;
+/// When this share of successes needed a retry, the dependency is failing healthy jobs at random.
+const FLAKY_RATIO: f64 = 0.06;
+const LONGEST_BACKOFF_STEPS: u32 = 60;
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(3600);
+
+/// When a job is retried, and when it is given up.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct RetryPolicy {
+    /// Failures of its own that dead-letter a job. The default is 5.
+    pub max_attempts: u32,
+    /// The age from which any failure dead-letters a job. The default is 72 hours.
+    pub max_age: Duration,
+    /// The wait after a first failure, 1 second by default. It doubles with each spent attempt, or grows by this much
+    /// with each excused failure, up to 60 times this. Jitter takes off up to half.
+    pub first_delay: Duration,
+}
+
+impl Default for RetryPolicy {
+    fn default() -> Self {
+        Self { max_attempts: 5, max_age: Duration::from_secs(72 * 3600), first_delay: Duration::from_secs(1) }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Retries {
+    pub(crate) policy: RetryPolicy,
+    last_success: Option<Duration>,
+    succeeded_since_unavailable: bool,
+    failure_streak: u32,
+    failure_ratio: Average,
+    retried_ratio: Average,
+}
+
+impl Retries {
+    pub(crate) fn new() -> Self {
+        Self {
+            policy: RetryPolicy::default(),
+            last_success: None,
+            succeeded_since_unavailable: false,
+            failure_streak: 0,
+            failure_ratio: Average::seeded(16.0, 0.0, 16.0),
+            retried_ratio: Average::seeded(128.0, 0.0, 128.0),
+        }
+    }
+
+    /// Whether an outcome says anything about the dependency. A job that fails again while others get through does
+    /// not: counting its retries would make 10% of poisoned jobs look like 36% of failures.
+    pub(crate) fn is_evidence(&self, now: Duration, outcome: Outcome, attempts: Attempts, age: Duration) -> bool {
+        let others_got_through = || self.last_success.is_some_and(|at| now.saturating_sub(at) < age);
+        match outcome {
+            Outcome::Success | Outcome::BadMessage | Outcome::Failure { cause: Cause::Throttled, .. } => true,
+            Outcome::Failure { cause: Cause::Unavailable, .. } => attempts.spent == 0,
+            Outcome::Failure { cause: Cause::Error, .. } => {
+                attempts.spent == 0 && (attempts.excused == 0 || !others_got_through())
+            }
+        }
+    }
+
+    pub(crate) fn observe(&mut self, now: Duration, outcome: Outcome, attempts: Attempts) {
+        match outcome {
+            Outcome::Success => {
+                self.last_success = Some(now);
+                self.succeeded_since_unavailable = true;
+                self.failure_streak = 0;
+                self.failure_ratio.add(false);
+                self.retried_ratio.add(attempts != Attempts::default());
+            }
+            Outcome::BadMessage | Outcome::Failure { cause: Cause::Throttled, .. } => {}
+            Outcome::Failure { .. } => {
+                self.failure_streak = self.failure_streak.saturating_add(1);
+                self.failure_ratio.add(true);
+            }
+        }
+    }
+
+    pub(crate) fn settle(
+        &mut self,
+        outcome: Outcome,
+        mut attempts: Attempts,
+        age: Duration,
+        rng: &mut SmallRng,
+    ) -> Settlement {
+        let own_fault = match outcome {
+            Outcome::Success => return Settlement::Done,
+            Outcome::BadMessage => true,
+            Outcome::Failure { cause: Cause::Throttled, .. } => false,
+            Outcome::Failure { cause: Cause::Unavailable, .. } => {
+                std::mem::take(&mut self.succeeded_since_unavailable) && !self.others_fail_too()
+            }
+            Outcome::Failure { cause: Cause::Error, .. } => !self.others_fail_too(),
+        };
+        let steps = if own_fault {
+            attempts.spent = attempts.spent.saturating_add(1);
+            2u32.saturating_pow(attempts.spent - 1)
+        } else {
+            attempts.excused = attempts.excused.saturating_add(1);
+            attempts.excused
+        };
+        if (own_fault && attempts.spent >= self.policy.max_attempts) || age >= self.policy.max_age {
+            return Settlement::Dead;
+        }
+        let backoff = self.policy.first_delay.saturating_mul(steps.min(LONGEST_BACKOFF_STEPS));
+        let jittered = backoff / 1000 * rng.random_range(500..=1000);
+        let delay = jittered.saturating_add(outcome.retry_after().min(LONGEST_RETRY_AFTER));
+        Settlement::Retry { delay, attempts }
+    }
+
+    fn others_fail_too(&self) -> bool {
+        self.failure_streak >= OUTAGE_STREAK
+            || self.failure_ratio.get() > OUTAGE_RATIO
+            || self.retried_ratio.get() > FLAKY_RATIO
+    }
+}
