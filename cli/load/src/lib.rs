@@ -1,12 +1,18 @@
 //! Simulated presenters and audiences for Plenum.
+//!
+//! [`run`] is `plenum load`. The modules are public for the benchmarks, which put other servers through the same
+//! client and the same checks. From the bottom: [`net`] moves bytes, [`check`] judges them, a [`crowd`] paces actions and
+//! measures, [`plenum`] speaks Plenum's API, a [`scenario`] says who does what, and a [`report`] shows the result.
 
+pub mod check;
+pub mod clock;
+mod command;
+pub mod crowd;
+pub mod net;
 mod options;
+pub mod plenum;
+pub mod report;
+pub mod scenario;
 
-use std::process::ExitCode;
-
+pub use command::{block_on, interruption, run};
 pub use options::{Options, Scenario, Transport, parse_rate};
-
-/// Runs `plenum load` on a runtime of its own.
-pub fn run(options: Options, _api_key: String) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("the {} scenario is not written yet", options.scenario)
-}

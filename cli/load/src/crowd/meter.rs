@@ -1,0 +1,255 @@
+//! Latencies, counts and faults, for a whole measurement and second by second.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use cpu_time::ProcessTime;
+use hdrhistogram::Histogram;
+use serde::Serialize;
+
+use crate::{
+    check::Faults,
+    clock::{self, Micros},
+};
+
+/// Past this share of a core, or this p99 delay in starting an action, the figures describe the simulator.
+const BUSY: f64 = 0.9;
+const LATE_MS: f64 = 50.0;
+
+/// What is timed, always from when it was due.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Measure {
+    /// A question, until a viewer has it.
+    Delivery,
+    /// A vote, until a sampled screen counts it.
+    Tally,
+    /// A join, until the newcomer holds a snapshot.
+    Join,
+    /// A redial, until the viewer holds all that was asked before it.
+    CatchUp,
+    Ask,
+    Vote,
+    Answer,
+    React,
+    Moderate,
+    Refresh,
+    /// How late the simulator itself started an action.
+    OwnDelay,
+}
+
+impl Measure {
+    pub(crate) fn label(self) -> &'static str {
+        match self {
+            Self::Delivery => "question to screen",
+            Self::Tally => "vote to screen",
+            Self::Join => "join to snapshot",
+            Self::CatchUp => "redial to caught up",
+            Self::Ask => "ask acknowledged",
+            Self::Vote => "vote acknowledged",
+            Self::Answer => "answer acknowledged",
+            Self::React => "reaction acknowledged",
+            Self::Moderate => "staff action",
+            Self::Refresh => "refresh",
+            Self::OwnDelay => "simulator's own delay",
+        }
+    }
+}
+
+/// A distribution of delays.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Latency {
+    pub count: u64,
+    pub p50_ms: f64,
+    pub p90_ms: f64,
+    pub p99_ms: f64,
+    pub p999_ms: f64,
+    pub max_ms: f64,
+}
+
+/// One second of a measurement.
+#[derive(Clone, Debug, Serialize)]
+pub struct Second {
+    pub at_seconds: f64,
+    pub connected: usize,
+    pub own_cpu: f64,
+    pub latency: BTreeMap<Measure, Latency>,
+}
+
+/// Things that happened and are not faults.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Counts {
+    pub bytes_received: u64,
+    pub reconnects: u64,
+    /// Snapshots that came to a live stream in place of events.
+    pub snapshots_instead: u64,
+    /// Deliveries that never happened because a snapshot rightly left the question out.
+    pub skipped: u64,
+    pub retries: u64,
+    /// Requests that waited for a free connection.
+    pub queued: u64,
+}
+
+/// The result of one measurement.
+#[derive(Clone, Debug, Serialize)]
+pub struct Outcome {
+    pub seconds: f64,
+    pub faults: Faults,
+    pub counts: Counts,
+    pub latency: BTreeMap<Measure, Latency>,
+    /// The share of one core that the simulator used.
+    pub own_cpu: f64,
+    /// Why the simulator, and not the server, may have set these figures.
+    pub own_limit: Option<String>,
+    pub timeline: Vec<Second>,
+}
+
+impl Outcome {
+    /// The delays of one kind; all zero if there were none.
+    pub fn of(&self, measure: Measure) -> Latency {
+        self.latency.get(&measure).cloned().unwrap_or_default()
+    }
+}
+
+/// Collects an [`Outcome`].
+pub struct Meter {
+    pub faults: Faults,
+    pub(crate) counts: Counts,
+    /// Indexed by `Measure`, to keep a lookup off the path of every delivery.
+    series: Vec<Option<Series>>,
+    timeline: Vec<Second>,
+    whole: Stopwatch,
+    lap: Stopwatch,
+    /// The simulator's CPU use and the time taken, once the actions have ended.
+    acted: Option<(f64, f64)>,
+}
+
+struct Series {
+    measure: Measure,
+    this_second: Histogram<u64>,
+    earlier: Histogram<u64>,
+}
+
+#[derive(Clone, Copy)]
+struct Stopwatch(Micros, ProcessTime);
+
+impl Stopwatch {
+    fn start() -> Self {
+        Self(clock::now(), ProcessTime::now())
+    }
+
+    /// The share of a core used, and the seconds passed.
+    fn read(self) -> (f64, f64) {
+        let seconds = clock::seconds_since(self.0);
+        (self.1.elapsed().as_secs_f64() / seconds.max(1e-3), seconds)
+    }
+}
+
+impl Meter {
+    pub(super) fn new() -> Self {
+        Self {
+            faults: Faults::default(),
+            counts: Counts::default(),
+            series: (0..=Measure::OwnDelay as usize).map(|_| None).collect(),
+            timeline: Vec::new(),
+            whole: Stopwatch::start(),
+            lap: Stopwatch::start(),
+            acted: None,
+        }
+    }
+
+    /// Records one delay.
+    pub fn record(&mut self, measure: Measure, delay: Micros) {
+        Series::record(&mut self.series[measure as usize], measure, delay);
+    }
+
+    /// The faults and a recorder of deliveries, to be used side by side.
+    pub(super) fn deliveries(&mut self) -> (&mut Faults, impl FnMut(Micros)) {
+        let series = &mut self.series[Measure::Delivery as usize];
+        (&mut self.faults, |delay| Series::record(series, Measure::Delivery, delay))
+    }
+
+    /// How many delays so far exceeded `limit`.
+    pub fn slower_than(&self, measure: Measure, limit: Duration) -> u64 {
+        let histograms = self.series[measure as usize].iter().flat_map(|series| [&series.earlier, &series.this_second]);
+        histograms.map(|histogram| histogram.len() - histogram.count_between(0, clock::micros(limit))).sum()
+    }
+
+    /// Gives the timeline its next point.
+    pub(super) fn tick(&mut self, connected: usize) -> &Second {
+        let latency = self.series.iter_mut().flatten().map(|series| (series.measure, series.fold())).collect();
+        let (own_cpu, _) = std::mem::replace(&mut self.lap, Stopwatch::start()).read();
+        self.timeline.push(Second { at_seconds: self.whole.read().1, connected, own_cpu, latency });
+        &self.timeline[self.timeline.len() - 1]
+    }
+
+    /// Keeps the wait for stragglers, and the checks, out of the rates.
+    pub(super) fn actions_ended(&mut self) {
+        self.acted = Some(self.whole.read());
+    }
+
+    pub(super) fn finish(mut self) -> Outcome {
+        let total = |series: &mut Series| {
+            series.fold();
+            (series.measure, summarise(&series.earlier))
+        };
+        let latency: BTreeMap<_, _> = self.series.iter_mut().flatten().map(total).collect();
+        let (own_cpu, seconds) = self.acted.unwrap_or_else(|| self.whole.read());
+        let own_limit = own_limit(own_cpu, latency.get(&Measure::OwnDelay).map_or(0.0, |delay| delay.p99_ms));
+        let Self { faults, counts, timeline, .. } = self;
+        Outcome { seconds, faults, counts, latency, own_cpu, own_limit, timeline }
+    }
+}
+
+impl Series {
+    #[cold]
+    fn new(measure: Measure) -> Self {
+        let histogram = Histogram::new_with_bounds(1, 3_600_000_000, 3).expect("an hour to 3 digits is a valid range");
+        Self { measure, this_second: histogram.clone(), earlier: histogram }
+    }
+
+    fn record(series: &mut Option<Self>, measure: Measure, delay: Micros) {
+        series.get_or_insert_with(|| Self::new(measure)).this_second.saturating_record(delay);
+    }
+
+    fn fold(&mut self) -> Latency {
+        let latency = summarise(&self.this_second);
+        self.earlier += &self.this_second;
+        self.this_second.reset();
+        latency
+    }
+}
+
+fn summarise(histogram: &Histogram<u64>) -> Latency {
+    let [p50_ms, p90_ms, p99_ms, p999_ms, max_ms] =
+        [0.5, 0.9, 0.99, 0.999, 1.0].map(|quantile| histogram.value_at_quantile(quantile) as f64 / 1e3);
+    Latency { count: histogram.len(), p50_ms, p90_ms, p99_ms, p999_ms, max_ms }
+}
+
+fn own_limit(cpu: f64, delay_ms: f64) -> Option<String> {
+    (cpu > BUSY || delay_ms > LATE_MS).then(|| {
+        format!("it used {:.0}% of its core, and started 1% of its actions {delay_ms:.0} ms late or more", cpu * 100.0)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_total_covers_every_second() {
+        let mut meter = Meter::new();
+        (1..=99).for_each(|_| meter.record(Measure::Ask, 1_000));
+        assert_eq!(meter.tick(0).latency[&Measure::Ask].count, 99);
+        meter.record(Measure::Ask, 2_000);
+        assert_eq!(meter.slower_than(Measure::Ask, Duration::from_millis(1)), 1);
+        let total = meter.finish().of(Measure::Ask);
+        assert_eq!((total.count, total.p50_ms, total.max_ms), (100, 1.0, 2.0));
+    }
+
+    #[test]
+    fn a_busy_or_late_simulator_says_so() {
+        assert!(own_limit(0.5, 2.0).is_none());
+        assert!(own_limit(0.97, 2.0).is_some());
+        assert!(own_limit(0.5, 80.0).is_some());
+    }
+}
