@@ -199,7 +199,8 @@ impl Trial {
         if self.row <= Row::Votes {
             text += &format!(" at {}/s: {}", number(self.rate), if self.held { "held" } else { "NOT held" });
         }
-        text += &format!(", p99 {} ms; CPU: load {}, {}", number(self.p99_ms), percent(own_cpu), processes.join(", "));
+        let own = format!("{} ({} ms late)", percent(own_cpu), number(self.outcome.of(Measure::OwnDelay).p99_ms));
+        text += &format!(", p99 {} ms; CPU: load {own}, {}", number(self.p99_ms), processes.join(", "));
         match self.outcome.latency.get(&Measure::Tally) {
             Some(tally) => text += &format!("; tally p99 {} ms", number(tally.p99_ms)),
             None if self.row < Row::Votes => text += &format!("; {:.0} B a delivery", self.bytes_per_delivery),

@@ -47,15 +47,15 @@ impl Row {
         self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
     }
 
-    /// Where a search starts. A poor guess costs trials, and changes no result.
+    /// Where a search starts. A poor guess only costs trials.
     fn first_guess(self, system: &System, audience: usize) -> f64 {
         let (fanout, rooms) = match system.peer {
-            None => (600.0, 12_000.0),
-            Some(Peer::Bun) => (220.0, 14_000.0),
-            Some(Peer::BatchingBun) => (450.0, 14_000.0),
-            Some(Peer::Nchan) => (10.0, 3_000.0),
-            Some(Peer::SocketIo) => (5.0, 1_800.0),
-            Some(Peer::Nats) => (7.0, 2_700.0),
+            None => (900.0, 12_000.0),
+            Some(Peer::Bun) => (300.0, 9_000.0),
+            Some(Peer::BatchingBun) => (1_100.0, 10_000.0),
+            Some(Peer::Nchan) => (13.0, 4_400.0),
+            Some(Peer::SocketIo) => (6.0, 2_600.0),
+            Some(Peer::Nats) => (10.0, 3_800.0),
         };
         let fanout = f64::min(fanout * 10_000.0 / audience as f64, rooms);
         match self {

@@ -13,7 +13,7 @@ use tokio::runtime::{Builder, LocalOptions};
 use crate::{
     Options, Scenario,
     crowd::{Crowd, Second},
-    net::Endpoint,
+    net::{Endpoint, coalesce},
     plenum::Stage,
     report::{self, Report},
     scenario::{self, Plan},
@@ -44,7 +44,8 @@ pub fn run(options: Options, api_key: String) -> anyhow::Result<ExitCode> {
 
 /// Runs `work` on this thread, where a [`Crowd`] can live. Its tasks end with it.
 pub fn block_on<T>(work: impl Future<Output = T>) -> io::Result<T> {
-    Ok(Builder::new_current_thread().enable_all().build_local(LocalOptions::default())?.block_on(work))
+    let mut builder = Builder::new_current_thread();
+    Ok(builder.enable_all().on_thread_park(coalesce::before_sleep).build_local(LocalOptions::default())?.block_on(work))
 }
 
 /// Starts listening for Ctrl-C, and on Unix for SIGTERM; the future ends at the first of them.

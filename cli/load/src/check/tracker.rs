@@ -147,7 +147,7 @@ impl Audit {
                 let marker = word * 64 + missing.trailing_zeros() as usize;
                 missing &= missing - 1;
                 let entry = self.entries[marker - self.start];
-                match viewer.jumps.iter().find(|jump| self.excuses(jump, entry)) {
+                match viewer.jumps.iter().rev().find(|jump| self.excuses(jump, entry)) {
                     Some(jump) => skipped += u64::from(!jump.first),
                     None if viewer.left && entry.rank > viewer.reached => {}
                     None => faults.add(Fault::Lost, || format!("question {marker} never reached a viewer")),

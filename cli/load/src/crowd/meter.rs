@@ -11,9 +11,11 @@ use crate::{
     clock::{self, Micros},
 };
 
-/// Past this share of a core, or this p99 delay in starting an action, the figures describe the simulator.
-const BUSY: f64 = 0.9;
+/// Past this p99 delay in starting an action, the figures describe the simulator.
 const LATE_MS: f64 = 50.0;
+/// A full core alone proves nothing, because a busier reader reads more at a time. With a queue behind it, it does.
+const BUSY: f64 = 0.9;
+const BUSY_LATE_MS: f64 = 15.0;
 
 /// What is timed, always from when it was due.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -226,7 +228,7 @@ fn summarise(histogram: &Histogram<u64>) -> Latency {
 }
 
 fn own_limit(cpu: f64, delay_ms: f64) -> Option<String> {
-    (cpu > BUSY || delay_ms > LATE_MS).then(|| {
+    (delay_ms > if cpu > BUSY { BUSY_LATE_MS } else { LATE_MS }).then(|| {
         format!("it used {:.0}% of its core, and started 1% of its actions {delay_ms:.0} ms late or more", cpu * 100.0)
     })
 }
@@ -248,8 +250,8 @@ mod tests {
 
     #[test]
     fn a_busy_or_late_simulator_says_so() {
-        assert!(own_limit(0.5, 2.0).is_none());
-        assert!(own_limit(0.97, 2.0).is_some());
+        assert!(own_limit(0.5, 20.0).is_none());
+        assert!(own_limit(0.97, 20.0).is_some());
         assert!(own_limit(0.5, 80.0).is_some());
     }
 }

@@ -1,6 +1,6 @@
 //! The open loop: actions start when they are due, whether or not earlier ones have been answered.
 
-use std::time::Duration;
+use std::{rc::Rc, time::Duration};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio::task::{JoinSet, yield_now};
@@ -36,7 +36,7 @@ impl Schedule {
 
 impl Crowd {
     /// Starts `act(index, due)` on schedule, until the crowd is stopped, and waits for all that it started.
-    pub async fn pace<F>(&self, schedule: Schedule, mut act: impl FnMut(usize, Micros) -> F)
+    pub async fn pace<F>(self: &Rc<Self>, schedule: Schedule, mut act: impl FnMut(usize, Micros) -> F)
     where
         F: Future<Output = ()> + 'static,
     {
@@ -55,8 +55,12 @@ impl Crowd {
             if actions.len() >= MOST_WAITING {
                 actions.join_next().await;
             }
-            self.record(Measure::OwnDelay, due);
-            actions.spawn_local(act(index, due));
+            let (crowd, action) = (self.clone(), act(index, due));
+            // Timed in the task, which waits in the same queue as the sockets that are ready to be read.
+            actions.spawn_local(async move {
+                crowd.record(Measure::OwnDelay, due);
+                action.await;
+            });
         }
         while actions.join_next().await.is_some() {}
     }

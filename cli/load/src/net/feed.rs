@@ -12,7 +12,7 @@ use tungstenite::{
 };
 
 use super::{
-    Endpoint, Remainder, Stream, invalid,
+    Endpoint, Remainder, Stream, coalesce, invalid,
     response::{Body, Head},
 };
 
@@ -75,6 +75,7 @@ impl Feed {
         mut message: impl FnMut(&[u8]) -> io::Result<Option<String>>,
     ) -> io::Result<()> {
         let mut take = |decoder: &mut Decoder, bytes: &[u8]| {
+            coalesce::count_read();
             arrived(bytes.len());
             decoder.feed(bytes, &mut message)
         };

@@ -1,6 +1,7 @@
 //! Client connections that cost less than the server they load: every socket reads into one shared buffer and keeps
 //! only an unfinished message of its own. Knows nothing of Plenum.
 
+pub(crate) mod coalesce;
 mod endpoint;
 mod feed;
 mod pool;
