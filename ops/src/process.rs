@@ -1,0 +1,134 @@
+//! The life of a server process: binding, running until a signal, and saying why it failed.
+
+use std::io::ErrorKind;
+use std::net::SocketAddr;
+use std::process::ExitCode;
+
+use anyhow::{Context, anyhow};
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+
+use crate::{Admin, TelemetryOptions};
+
+/// A hall joins in the same second. The kernel caps this at its own `somaxconn`.
+const ACCEPT_BACKLOG: u32 = 65_535;
+
+#[derive(clap::Args, Debug)]
+pub struct Completions {
+    /// Print a completion script for this shell, and exit
+    #[arg(long, value_name = "SHELL", help_heading = None, exclusive = true)]
+    completions: Option<clap_complete::Shell>,
+}
+
+impl Completions {
+    /// Does what the flag says, if it was given.
+    pub fn print_if_asked<Cli: clap::CommandFactory>(&self) {
+        if let Some(shell) = self.completions {
+            let mut command = Cli::command();
+            let name = command.get_name().to_owned();
+            clap_complete::generate(shell, &mut command, name, &mut std::io::stdout());
+            std::process::exit(0);
+        }
+    }
+}
+
+/// Reads the command line, or ends the program with one line on what is wrong with it.
+pub fn parse_flags<Cli: clap::Parser>() -> Cli {
+    Cli::try_parse().unwrap_or_else(|error| {
+        if !error.use_stderr() || error.kind() == clap::error::ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
+            error.exit();
+        }
+        let text = error.to_string();
+        let parts = text.split("\n\n").filter(|part| !part.starts_with("Usage:") && !part.starts_with("For more"));
+        let parts: Vec<_> = parts.map(|part| part.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
+        eprintln!("{}; see --help", parts.join("; "));
+        std::process::exit(error.exit_code())
+    })
+}
+
+/// Sets up logs and the admin listener, and runs `server` until it returns. Its token is cancelled by a stop signal.
+pub fn serve(
+    name: &'static str,
+    telemetry: &TelemetryOptions,
+    admin_listen: SocketAddr,
+    server: impl AsyncFnOnce(Admin, CancellationToken) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    // An error only means that a provider is installed already.
+    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+    let _telemetry = telemetry.install(name)?;
+    // On one core, the scheduler that needs no synchronization is the faster.
+    let mut runtime = match std::thread::available_parallelism().map_or(1, usize::from) {
+        1 => tokio::runtime::Builder::new_current_thread(),
+        _ => tokio::runtime::Builder::new_multi_thread(),
+    };
+    runtime.enable_all().build()?.block_on(async {
+        let admin = Admin::default();
+        let listener = bind(admin_listen, "admin", "--admin-listen")?;
+        let stop = CancellationToken::new();
+        let signal = stop_signal()?;
+        let stopping = async {
+            signal.await;
+            tracing::info!("stopping");
+            stop.cancel();
+            std::future::pending().await
+        };
+        tokio::select! {
+            result = server(admin.clone(), stop.clone()) => result,
+            result = axum::serve(listener, admin.router()) => result.context("the admin listener failed"),
+            never = stopping => never,
+        }
+    })
+}
+
+#[cfg(unix)]
+fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}
+
+#[cfg(windows)]
+fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    let mut interrupt = tokio::signal::windows::ctrl_c()?;
+    Ok(async move {
+        interrupt.recv().await;
+    })
+}
+
+/// Listens on `address`, or says which flag to change.
+pub fn bind(address: SocketAddr, listener: &str, flag: &str) -> anyhow::Result<TcpListener> {
+    let listen = || {
+        let socket = if address.is_ipv4() { tokio::net::TcpSocket::new_v4() } else { tokio::net::TcpSocket::new_v6() }?;
+        // On Windows this option would let two servers share a port.
+        socket.set_reuseaddr(cfg!(unix))?;
+        socket.bind(address)?;
+        socket.listen(ACCEPT_BACKLOG)
+    };
+    let bound = listen().map_err(|error: std::io::Error| match error.kind() {
+        ErrorKind::AddrInUse => anyhow!("{address} is already in use: stop what is using it, or pass another {flag}"),
+        _ => anyhow!("cannot listen on {address} ({error}): pass another {flag}"),
+    })?;
+    tracing::info!(listener, address = %bound.local_addr()?, "listening");
+    Ok(bound)
+}
+
+/// Raises the soft limit on open files to the hard one, and returns it.
+pub fn raise_open_file_limit() -> u64 {
+    rlimit::increase_nofile_limit(u64::MAX).unwrap_or_else(|error| {
+        tracing::warn!(%error, "could not raise the limit on open files");
+        1024
+    })
+}
+
+/// Ends a program with one line for its error.
+pub fn exit(result: anyhow::Result<ExitCode>) -> ExitCode {
+    result.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}
