@@ -1,0 +1,96 @@
+//! One connection to one primary. Whatever has queued up goes as one pipeline, behind which one WAIT covers it all.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use redis::aio::MultiplexedConnection;
+use redis::{Cmd, ConnectionInfo, RedisResult, Value};
+use tokio::sync::{mpsc, oneshot};
+
+use super::options::{answering_within, connect};
+use super::scripts::SCRIPTS;
+use crate::store::{StoreError, Stored};
+
+const WAIT_MS: u64 = 1000;
+/// Above the WAIT, so that only a primary that has stopped answering loses its connection.
+const ANSWER_TIMEOUT: Duration = Duration::from_millis(3000);
+const MOST_CALLS: usize = 1024;
+
+pub(super) struct Call {
+    pub(super) command: Cmd,
+    /// Whether its answer counts only once the replicas have what it wrote or read.
+    pub(super) fenced: bool,
+    /// Whether it was redirected here while its slot moves.
+    pub(super) asking: bool,
+    pub(super) answer: oneshot::Sender<Stored<Value>>,
+}
+
+/// Serves `calls` until their sender is dropped. `awaited` is how many replicas must confirm.
+pub(super) async fn run(server: ConnectionInfo, awaited: Arc<AtomicUsize>, mut calls: mpsc::Receiver<Call>) {
+    let (mut connection, mut batch) = (None, Vec::new());
+    while calls.recv_many(&mut batch, MOST_CALLS).await > 0 {
+        let replicas = if batch.iter().any(|call| call.fenced) { awaited.load(Ordering::Relaxed) } else { 0 };
+        let mut answers = match exchange(&server, &mut connection, &mut batch, replicas).await {
+            Ok(answers) => answers,
+            Err(error) => {
+                let error = StoreError::Unknown(format!("Redis at {}: {error}", server.addr()));
+                batch.drain(..).for_each(|call| _ = call.answer.send(Err(error.clone())));
+                continue;
+            }
+        };
+        let confirmed = replicas == 0 || matches!(answers.pop(), Some(Value::Int(count)) if count >= replicas as i64);
+        let mut answers = answers.into_iter();
+        for call in batch.drain(..) {
+            let answer = match answers.nth(usize::from(call.asking)).unwrap_or_default() {
+                Value::ServerError(error) => {
+                    // Connecting loads the scripts.
+                    connection.take_if(|_| error.code() == "NOSCRIPT");
+                    Ok(Value::ServerError(error))
+                }
+                _ if call.fenced && !confirmed => {
+                    Err(StoreError::Unknown(format!("the replicas of {} did not confirm a write", server.addr())))
+                }
+                value => Ok(value),
+            };
+            let _ = call.answer.send(answer);
+        }
+    }
+}
+
+/// The write and its WAIT must share a socket, so nothing is sent again after an error.
+async fn exchange(
+    server: &ConnectionInfo,
+    kept: &mut Option<MultiplexedConnection>,
+    batch: &mut [Call],
+    replicas: usize,
+) -> RedisResult<Vec<Value>> {
+    let mut connection = match kept.take() {
+        Some(connection) => connection,
+        None => prepare(server).await?,
+    };
+    let mut pipeline = redis::Pipeline::with_capacity(batch.len() + 1);
+    pipeline.ignore_errors();
+    for call in batch {
+        if call.asking {
+            pipeline.cmd("ASKING");
+        }
+        pipeline.add_command(std::mem::take(&mut call.command));
+    }
+    if replicas > 0 {
+        pipeline.cmd("WAIT").arg(replicas).arg(WAIT_MS);
+    }
+    let answers = connection.send_packed_commands(&pipeline, 0, pipeline.len()).await?;
+    *kept = Some(connection);
+    Ok(answers)
+}
+
+async fn prepare(server: &ConnectionInfo) -> RedisResult<MultiplexedConnection> {
+    let mut connection = connect(server, answering_within(ANSWER_TIMEOUT)).await?;
+    let mut loads = redis::pipe();
+    for script in SCRIPTS.all() {
+        loads.cmd("SCRIPT").arg("LOAD").arg(&script.source);
+    }
+    loads.exec_async(&mut connection).await?;
+    Ok(connection)
+}

@@ -1,0 +1,253 @@
+//! Sends each call to the primary that holds its partition, and follows the cluster as it changes.
+//!
+//! The `redis` crate's cluster client resends writes and spreads WAIT over all primaries, so it can't keep our promise.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use parking_lot::{Mutex, RwLock};
+use plenum_ops::Health;
+use plenum_proto::PARTITIONS;
+use redis::{Cmd, ConnectionInfo, FromRedisValue, Value};
+use tokio::sync::{Notify, broadcast, mpsc, oneshot};
+use tokio::task::JoinSet;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::doorbell;
+use super::options::{Durability, member};
+use super::pipeline::{self, Call};
+use super::scripts::{SCRIPTS, key};
+use super::topology::{Primary, Topology, newcomer};
+use crate::store::{Bell, Shard, StoreError, Stored};
+
+const REFRESH: Duration = Duration::from_millis(500);
+const SOONEST_REFRESH: Duration = Duration::from_millis(50);
+const PROBE: Duration = Duration::from_millis(500);
+/// Callers wait when this many are ahead of them.
+const QUEUED_CALLS: usize = 16_384;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Fence {
+    None,
+    Read,
+    Write,
+}
+
+pub(super) struct Router {
+    pub(super) node: String,
+    pub(super) bells: broadcast::Sender<Bell>,
+    durability: Durability,
+    routes: RwLock<Routes>,
+    /// The primary to which a call was last redirected, since the last refresh.
+    importing: Mutex<Option<ConnectionInfo>>,
+    trouble: Arc<Notify>,
+}
+
+#[derive(Default)]
+struct Routes {
+    primaries: Vec<Route>,
+    /// For each partition, an index into `primaries`.
+    owners: Vec<Option<usize>>,
+}
+
+/// Dropping it ends its tasks, which fails at once the calls that wait on a frozen primary.
+struct Route {
+    server: ConnectionInfo,
+    partitions: Vec<u8>,
+    replicas: usize,
+    awaited: Arc<AtomicUsize>,
+    calls: mpsc::Sender<Call>,
+    /// Why the last probe failed.
+    failure: Arc<Mutex<Option<String>>>,
+    _pipeline: AbortOnDropHandle<()>,
+    watchers: JoinSet<()>,
+}
+
+impl Router {
+    pub(super) async fn start(seeds: Vec<ConnectionInfo>, durability: Durability) -> anyhow::Result<Arc<Self>> {
+        let (topology, primaries) = Topology::discover(seeds).await?;
+        let router = Arc::new(Self {
+            node: format!("@{:012x}", rand::random::<u64>() >> 16),
+            bells: broadcast::Sender::new(4096),
+            durability,
+            routes: RwLock::default(),
+            importing: Mutex::default(),
+            trouble: Arc::default(),
+        });
+        router.adopt(primaries);
+        tokio::spawn(follow(Arc::downgrade(&router), topology, router.trouble.clone()));
+        Ok(router)
+    }
+
+    /// `command` is built again if its slot is on the move.
+    pub(super) async fn call<T: FromRedisValue>(
+        &self,
+        partition: u8,
+        fence: Fence,
+        command: impl Fn() -> Cmd,
+    ) -> Stored<T> {
+        let mut answer = self.send(self.owner(partition, fence)?, command(), fence, false).await;
+        if let Ok(Value::ServerError(error)) = &answer
+            && error.code() == "ASK"
+        {
+            let target = self.importer(partition, error.details().unwrap_or_default())?;
+            answer = self.send(target, command(), fence, true).await;
+        }
+        match answer {
+            Ok(Value::ServerError(error)) if matches!(error.code(), "OOM" | "NOREPLICAS" | "MISCONF" | "NOPERM") => {
+                Err(StoreError::Refused(format!("Redis refused: {error}")))
+            }
+            Ok(Value::ServerError(error)) => Err(self.troubled(format!("Redis answered: {error}"))),
+            Ok(value) => {
+                T::from_redis_value(value).map_err(|_| self.troubled("Redis gave an unexpected answer".into()))
+            }
+            Err(error) => Err(self.troubled(error.to_string())),
+        }
+    }
+
+    async fn send(&self, calls: mpsc::Sender<Call>, command: Cmd, fence: Fence, asking: bool) -> Stored<Value> {
+        let (answer, answered) = oneshot::channel();
+        let _ = calls.send(Call { command, fenced: fence != Fence::None, asking, answer }).await;
+        answered.await.unwrap_or_else(|_| Err(StoreError::Unknown("the Redis primary was replaced".into())))
+    }
+
+    fn troubled(&self, cause: String) -> StoreError {
+        self.trouble.notify_one();
+        StoreError::Unknown(cause)
+    }
+
+    fn owner(&self, partition: u8, fence: Fence) -> Stored<mpsc::Sender<Call>> {
+        let routes = self.routes.read();
+        let owner = routes.owners[usize::from(partition)]
+            .ok_or_else(|| self.troubled("no Redis primary has this slot".into()))?;
+        let route = &routes.primaries[owner];
+        if fence == Fence::Write && route.replicas == 0 && self.durability == Durability::RequireReplica {
+            return Err(StoreError::Refused(format!("Redis at {} has no replica", route.server.addr())));
+        }
+        Ok(route.calls.clone())
+    }
+
+    /// The primary that an `ASK <slot> <host>:<port>` names. One that has no route yet gets one at the next refresh.
+    fn importer(&self, partition: u8, details: &str) -> Stored<mpsc::Sender<Call>> {
+        let routes = self.routes.read();
+        let find = || {
+            let (host, port) = details.split_once(' ')?.1.rsplit_once(':')?;
+            let target =
+                member(&routes.primaries[routes.owners[usize::from(partition)]?].server, host, port.parse().ok()?);
+            let route = routes.primaries.iter().find(|route| route.server.addr() == target.addr());
+            *self.importing.lock() = Some(target);
+            route
+        };
+        find().map(|route| route.calls.clone()).ok_or_else(|| self.troubled("the slot is moving to a new shard".into()))
+    }
+
+    fn adopt(self: &Arc<Self>, primaries: Vec<Primary>) {
+        let mut routes = self.routes.write();
+        let mut old = std::mem::take(&mut routes.primaries);
+        routes.owners = vec![None; PARTITIONS];
+        for (index, primary) in primaries.into_iter().enumerate() {
+            let kept = old.iter().position(|route| route.server.addr() == primary.server.addr());
+            let mut route = kept.map_or_else(|| Route::new(primary.server), |at| old.swap_remove(at));
+            if kept.is_none() || route.replicas != primary.replicas {
+                tracing::info!(primary = %route.server.addr(), replicas = primary.replicas, "using a Redis shard");
+            }
+            route.replicas = primary.replicas;
+            route
+                .awaited
+                .store(if self.durability == Durability::PrimaryOnly { 0 } else { route.replicas }, Ordering::Relaxed);
+            primary.partitions.iter().for_each(|&partition| routes.owners[usize::from(partition)] = Some(index));
+            if route.partitions != primary.partitions {
+                route.partitions = primary.partitions;
+                route.watchers = JoinSet::new();
+                if let Some(&partition) = route.partitions.first() {
+                    let (server, partitions) = (route.server.clone(), route.partitions.clone());
+                    route.watchers.spawn(doorbell::run(server, partitions, self.node.clone(), self.bells.clone()));
+                    route.watchers.spawn(probe(Arc::downgrade(self), partition, route.failure.clone()));
+                }
+            }
+            routes.primaries.push(route);
+        }
+    }
+
+    pub(super) fn shards(&self) -> Vec<Shard> {
+        let routes = self.routes.read();
+        let shard = |route: &Route| {
+            let name = route.server.addr().to_string();
+            let health = match (route.failure.lock().clone(), route.replicas, self.durability) {
+                (Some(failure), ..) => Health::Unready(failure),
+                (None, 0, Durability::ListedReplicas) => Health::Degraded(format!("Redis at {name} has no replica")),
+                (None, 0, Durability::RequireReplica) => {
+                    Health::Degraded(format!("Redis at {name} has no replica, so writes to it are refused"))
+                }
+                (None, ..) => Health::Ok,
+            };
+            Shard { name, replicas: route.replicas, health }
+        };
+        let mut shards: Vec<_> =
+            routes.primaries.iter().filter(|route| !route.partitions.is_empty()).map(shard).collect();
+        if routes.owners.contains(&None) {
+            let health = Health::Unready("some Redis slots have no primary".into());
+            shards.push(Shard { name: "unassigned".into(), replicas: 0, health });
+        }
+        shards
+    }
+}
+
+impl Route {
+    fn new(server: ConnectionInfo) -> Self {
+        let (calls, queued) = mpsc::channel(QUEUED_CALLS);
+        let awaited = Arc::<AtomicUsize>::default();
+        Self {
+            _pipeline: AbortOnDropHandle::new(tokio::spawn(pipeline::run(server.clone(), awaited.clone(), queued))),
+            failure: Arc::new(Mutex::new(Some(format!("Redis at {} has not answered yet", server.addr())))),
+            server,
+            partitions: Vec::new(),
+            replicas: 0,
+            awaited,
+            calls,
+            watchers: JoinSet::new(),
+        }
+    }
+}
+
+async fn follow(router: Weak<Router>, mut topology: Topology, trouble: Arc<Notify>) {
+    loop {
+        tokio::time::sleep(SOONEST_REFRESH).await;
+        let _ = tokio::time::timeout(REFRESH, trouble.notified()).await;
+        let seen = topology.look().await;
+        let Some(router) = router.upgrade() else { return };
+        match seen {
+            Ok(mut primaries) => {
+                let listed =
+                    |server: &ConnectionInfo| primaries.iter().any(|known| known.server.addr() == server.addr());
+                let unlisted = router.importing.lock().take().filter(|server| !listed(server));
+                if let Some(server) = unlisted {
+                    primaries.extend(newcomer(&server).await);
+                }
+                router.adopt(primaries);
+            }
+            Err(error) => tracing::debug!(%error, "could not read Redis's layout"),
+        }
+    }
+}
+
+/// The probe writes, which also makes a new cluster list its replicas: it leaves out those that have copied nothing.
+async fn probe(router: Weak<Router>, partition: u8, failure: Arc<Mutex<Option<String>>>) {
+    let mut failed_last = true;
+    while let Some(router) = router.upgrade() {
+        let command = || SCRIPTS.probe.with_keys(&[key(partition, "probe")]);
+        let error = router.call::<()>(partition, Fence::Read, command).await.err().map(|error| error.to_string());
+        drop(router);
+        let failed = error.is_some();
+        // One failure is usually a slot that has just moved.
+        if !failed || failed_last {
+            let before = std::mem::replace(&mut *failure.lock(), error.clone());
+            if let (None, Some(error)) = (before, error) {
+                tracing::warn!(error, "a Redis shard is failing");
+            }
+        }
+        failed_last = failed;
+        tokio::time::sleep(if failed { PROBE / 4 } else { PROBE }).await;
+    }
+}
