@@ -1,0 +1,100 @@
+//! HTTP: what every request and answer goes through, around the routes.
+
+mod address;
+mod assets;
+mod body;
+mod member;
+mod openapi;
+mod origin;
+mod refusal;
+mod routes;
+
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::Instant;
+
+use axum::Router;
+use axum::body::Body;
+use axum::http::{HeaderName, HeaderValue, Request, header};
+use axum::response::{IntoResponse, Response};
+use hyper::body::Incoming;
+use plenum_ops::{Admin, trace};
+use plenum_proto::Code;
+use tower_service::Service;
+use tracing::Instrument;
+
+pub use address::lan_address;
+pub(crate) use body::parse_json;
+pub(crate) use member::Member;
+pub(crate) use refusal::Refusal;
+
+use crate::Gateway;
+
+const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
+
+/// What is known of a request before it is routed.
+#[derive(Clone, Copy)]
+pub(crate) struct Visit {
+    request_id: u64,
+    peer: IpAddr,
+}
+
+pub(crate) fn router(gateway: &Arc<Gateway>, admin: &Admin) -> Router {
+    let site = routes::api()
+        .into_router()
+        .merge(assets::router())
+        .merge(admin.probes())
+        .method_not_allowed_fallback(async || {
+            Refusal(Code::MethodNotAllowed.because("This route does not take that method."))
+        })
+        .fallback(async || Refusal(Code::NotFound.because("There is no such route.")))
+        .with_state(gateway.clone());
+    // A proxy may pass the public URL's path on, or strip it.
+    match gateway.options.public_url.as_ref().map(|url| url.path().trim_end_matches('/')) {
+        None | Some("") => site,
+        Some(prefix) => {
+            let with_slash = format!("{prefix}/");
+            let redirect = axum::response::Redirect::permanent(&with_slash);
+            site.clone().route(prefix, axum::routing::get(async move || redirect)).nest_service(&with_slash, site)
+        }
+    }
+}
+
+pub(crate) async fn handle(gateway: &Gateway, router: &Router, peer: IpAddr, request: Request<Incoming>) -> Response {
+    let (visit, started) = (Visit { request_id: rand::random(), peer: peer.to_canonical() }, Instant::now());
+    let request_id = format!("{:016x}", visit.request_id);
+    let mut request = request.map(Body::new);
+    let method = request.method().clone();
+    let span = tracing::info_span!(target: trace::TARGET, "request", otel.kind = "server", request_id, %method);
+    let span =
+        trace::follow(span, request.headers().get(trace::HEADER).and_then(|it| it.to_str().ok()).unwrap_or_default());
+    let mut response = match origin::check(gateway, visit, &request) {
+        Err(problem) => Refusal(problem).into_response(),
+        Ok(Some(cors)) if origin::is_preflight(&request) => cors.preflight(),
+        Ok(cors) => {
+            request.extensions_mut().insert(visit);
+            let Ok(response) = router.clone().call(request).instrument(span).await;
+            cors.into_iter().fold(response, |response, cors| cors.allow(response))
+        }
+    };
+
+    // Paths are not logged, since a client may put anything in one.
+    let (status, code) = (response.status().as_u16(), response.extensions().get::<Code>().copied());
+    gateway.metrics.answered(code, started.elapsed());
+    tracing::debug!(request_id, %method, status, code = code.map(tracing::field::display), "request");
+    if code == Some(Code::Unavailable) && gateway.warnings.is_due() {
+        tracing::warn!(request_id, %method, status, "could not reach a node or its store");
+    }
+    let headers = response.headers_mut();
+    headers.insert(REQUEST_ID, HeaderValue::try_from(request_id).expect("hex digits make a header"));
+    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
+    if gateway.options.tls_cert.is_some() {
+        headers.insert(header::STRICT_TRANSPORT_SECURITY, HeaderValue::from_static("max-age=15552000"));
+    }
+    response
+}
+
+fn json_response(status: axum::http::StatusCode, json: impl Into<Body>) -> Response {
+    (status, [(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))], json.into()).into_response()
+}
