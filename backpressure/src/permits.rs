@@ -10,7 +10,7 @@ use rand::{RngExt, rngs::SmallRng};
 use crate::{Outcome, average::Average};
 
 /// The mean pause between probes. Jitter spreads it by half in both directions.
-pub(crate) const PROBE_SECONDS: f64 = 2.5;
+pub(crate) const PROBE_SECONDS: f64 = 3.5;
 /// A `Retry-After` postpones the next probe by at most this, so that a wild value cannot stop the worker.
 const LONGEST_PROBE_WAIT: Duration = Duration::from_secs(60);
 /// Stands in for a latency too short for the clock.
@@ -109,6 +109,10 @@ impl Permits {
     pub(crate) fn scale(&mut self, now: Duration, factor: f64) {
         self.earn(now);
         self.available = self.concurrency as f64 * (1.0 - factor);
+    }
+
+    pub(crate) fn concurrency(&self) -> usize {
+        self.concurrency
     }
 
     pub(crate) fn available(&self) -> f64 {

@@ -13,6 +13,8 @@ const OUTAGE_STREAK: u32 = 3;
 const OUTAGE_RATIO: f64 = 0.4;
 /// When this share of successes needed a retry, the dependency is failing healthy jobs at random.
 const FLAKY_RATIO: f64 = 0.06;
+/// That holds for this long after the last such success, so that an outage does not excuse a quiet queue for ever.
+const FLAKY_MEMORY: Duration = Duration::from_secs(15);
 const LONGEST_BACKOFF_STEPS: u32 = 60;
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(3600);
 
@@ -42,6 +44,7 @@ pub(crate) struct Retries {
     failure_streak: u32,
     failure_ratio: Average,
     retried_ratio: Average,
+    last_retried_success: Duration,
 }
 
 impl Retries {
@@ -53,41 +56,43 @@ impl Retries {
             failure_streak: 0,
             failure_ratio: Average::seeded(16.0, 0.0, 16.0),
             retried_ratio: Average::seeded(128.0, 0.0, 128.0),
+            last_retried_success: Duration::ZERO,
         }
     }
 
-    /// Whether an outcome says anything about the dependency. A job that fails again while others get through does
-    /// not: counting its retries would make 10% of poisoned jobs look like 36% of failures.
-    pub(crate) fn is_evidence(&self, now: Duration, outcome: Outcome, attempts: Attempts, age: Duration) -> bool {
-        let others_got_through = || self.last_success.is_some_and(|at| now.saturating_sub(at) < age);
-        match outcome {
-            Outcome::Success | Outcome::BadMessage | Outcome::Failure { cause: Cause::Throttled, .. } => true,
-            Outcome::Failure { cause: Cause::Unavailable, .. } => attempts.spent == 0,
-            Outcome::Failure { cause: Cause::Error, .. } => {
-                attempts.spent == 0 && (attempts.excused == 0 || !others_got_through())
-            }
-        }
-    }
-
-    pub(crate) fn observe(&mut self, now: Duration, outcome: Outcome, attempts: Attempts) {
+    /// Learns from an outcome, and returns whether it says anything about the dependency. A job that fails again
+    /// while others get through does not: its retries would make 10% of poisoned jobs look like 36% of failures.
+    pub(crate) fn observe(&mut self, now: Duration, outcome: Outcome, attempts: Attempts, age: Duration) -> bool {
+        let others_got_through = self.last_success.is_some_and(|at| now.saturating_sub(at) < age);
         match outcome {
             Outcome::Success => {
                 self.last_success = Some(now);
                 self.succeeded_since_unavailable = true;
                 self.failure_streak = 0;
                 self.failure_ratio.add(false);
-                self.retried_ratio.add(attempts != Attempts::default());
+                let was_retried = attempts != Attempts::default();
+                self.retried_ratio.add(was_retried);
+                if was_retried {
+                    self.last_retried_success = now;
+                }
             }
             Outcome::BadMessage | Outcome::Failure { cause: Cause::Throttled, .. } => {}
+            Outcome::Failure { .. } if attempts.spent > 0 => return false,
+            // These must not feed `others_fail_too`, or a few poisoned jobs would keep excusing one another.
+            Outcome::Failure { cause: Cause::Error, .. } if attempts.excused > 0 && others_got_through => {
+                return self.others_fail_too(now);
+            }
             Outcome::Failure { .. } => {
                 self.failure_streak = self.failure_streak.saturating_add(1);
                 self.failure_ratio.add(true);
             }
         }
+        true
     }
 
     pub(crate) fn settle(
         &mut self,
+        now: Duration,
         outcome: Outcome,
         mut attempts: Attempts,
         age: Duration,
@@ -98,9 +103,9 @@ impl Retries {
             Outcome::BadMessage => true,
             Outcome::Failure { cause: Cause::Throttled, .. } => false,
             Outcome::Failure { cause: Cause::Unavailable, .. } => {
-                std::mem::take(&mut self.succeeded_since_unavailable) && !self.others_fail_too()
+                std::mem::take(&mut self.succeeded_since_unavailable) && !self.others_fail_too(now)
             }
-            Outcome::Failure { cause: Cause::Error, .. } => !self.others_fail_too(),
+            Outcome::Failure { cause: Cause::Error, .. } => !self.others_fail_too(now),
         };
         let steps = if own_fault {
             attempts.spent = attempts.spent.saturating_add(1);
@@ -118,9 +123,9 @@ impl Retries {
         Settlement::Retry { delay, attempts }
     }
 
-    fn others_fail_too(&self) -> bool {
+    fn others_fail_too(&self, now: Duration) -> bool {
         self.failure_streak >= OUTAGE_STREAK
             || self.failure_ratio.get() > OUTAGE_RATIO
-            || self.retried_ratio.get() > FLAKY_RATIO
+            || (self.retried_ratio.get() > FLAKY_RATIO && now.saturating_sub(self.last_retried_success) < FLAKY_MEMORY)
     }
 }

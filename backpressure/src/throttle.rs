@@ -63,6 +63,10 @@ impl Throttle {
         self
     }
 
+    pub(crate) fn with_seed(self, seed: u64) -> Self {
+        Self { rng: SmallRng::seed_from_u64(seed), ..self }
+    }
+
     /// How many jobs may be claimed now. Asking takes nothing, so a claim that finds no job does not use up a probe.
     pub fn admit(&mut self, now: Duration) -> Admission {
         self.permits.admit(now)
@@ -77,14 +81,14 @@ impl Throttle {
     pub fn finish(&mut self, now: Duration, permit: Permit, job: &impl Job, outcome: Outcome) -> Settlement {
         let (attempts, age) = (job.attempts(), job.age());
         let latency = now.saturating_sub(permit.started);
+        let in_flight = permit.in_flight.max(self.permits.in_flight());
         self.permits.finish(now, latency, outcome);
-        if self.retries.is_evidence(now, outcome, attempts, age) {
-            self.retries.observe(now, outcome, attempts);
-            let capacity = self.permits.capacity();
-            self.controller.observe(&Signal { now, outcome, latency, in_flight: permit.in_flight, capacity });
+        if self.retries.observe(now, outcome, attempts, age) {
+            let (concurrency, capacity) = (self.permits.concurrency(), self.permits.capacity());
+            self.controller.observe(&Signal { now, outcome, latency, in_flight, concurrency, capacity });
             self.permits.scale(now, self.factor());
         }
-        self.retries.settle(outcome, attempts, age, &mut self.rng)
+        self.retries.settle(now, outcome, attempts, age, &mut self.rng)
     }
 
     /// The backoff factor, from 0.0 (full speed) to 1.0 (probing only).

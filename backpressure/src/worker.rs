@@ -53,6 +53,12 @@ impl<Q: Queue, H: Handler<Q::Job>> Worker<Q, H> {
         Self { throttle: self.throttle.with_retry_policy(policy), ..self }
     }
 
+    /// Makes the jitter repeatable, for tests.
+    #[must_use]
+    pub fn with_seed(self, seed: u64) -> Self {
+        Self { throttle: self.throttle.with_seed(seed), ..self }
+    }
+
     /// A handle on this worker's numbers.
     pub fn stats(&self) -> Stats {
         self.stats.clone()

@@ -1,4 +1,4 @@
-//! One feedback loop over one kind of failure: running free, holding a speed, or only probing.
+//! One feedback loop over one kind of failure: running free, holding a speed, or waiting out an incident.
 
 use std::time::Duration;
 
@@ -15,7 +15,7 @@ const INCIDENT_RATIO: f64 = 0.16;
 const PATIENCE: Duration = Duration::from_secs(600);
 /// unless this much fails, which is an outage however long it lasts.
 const OUTAGE_RATIO: f64 = 0.7;
-/// The log of the odds for recovery that ends probing: two successes after an outage, eight after 50% failures.
+/// The log of the odds for recovery that ends the wait: one success after an outage, eight after 50% failures.
 const RECOVERY_EVIDENCE: f64 = 5.0;
 
 #[derive(Debug)]
@@ -23,18 +23,20 @@ pub(super) struct Brake {
     set_point: f64,
     tuning: Tuning,
     state: State,
+    /// The failure ratio that was tolerated when the alarm last went off.
+    tolerated: f64,
 }
 
 #[derive(Debug)]
 enum State {
     Free { alarm: Alarm, background: Option<Average> },
     Holding(Hold),
-    Probing { since: Duration, ratio: Average, evidence: f64 },
+    Waiting { since: Duration, speed: f64, ratio: Average, evidence: f64 },
 }
 
 impl Brake {
     pub(super) fn new(set_point: f64, tuning: Tuning) -> Self {
-        Self { set_point, tuning, state: State::free(None) }
+        Self { set_point, tuning, state: State::free(None), tolerated: set_point }
     }
 
     /// The share of full speed, from 0.0 to 1.0.
@@ -42,7 +44,8 @@ impl Brake {
         match &self.state {
             State::Free { .. } => 1.0,
             State::Holding(hold) => hold.speed(),
-            State::Probing { .. } => 0.0,
+            State::Waiting { ratio, .. } if ratio.get() >= OUTAGE_RATIO => 0.0,
+            State::Waiting { speed, .. } => *speed,
         }
     }
 
@@ -59,23 +62,29 @@ impl Brake {
                     background.add(failed);
                     tolerance_for(background.get())
                 });
-                let stretch = alarm.observe(signal, failed, tolerated.max(self.set_point))?;
+                self.tolerated = tolerated.max(self.set_point);
+                let stretch = alarm.observe(signal, failed, self.tolerated)?;
                 Some(State::Holding(Hold::new(signal, &stretch)))
             }
             State::Holding(hold) => Some(match hold.observe(signal, failed, &self.tuning)? {
                 Verdict::Recovered => State::free(None),
-                Verdict::Futile { ratio } if ratio < INCIDENT_RATIO.max(self.set_point) => State::free(Some(ratio)),
-                Verdict::Futile { ratio } => {
-                    State::Probing { since: signal.now, ratio: Average::seeded(64.0, ratio, 16.0), evidence: 0.0 }
-                }
+                Verdict::Futile { ratio } if ratio < INCIDENT_RATIO.max(self.tolerated) => State::free(Some(ratio)),
+                Verdict::Futile { ratio } => State::Waiting {
+                    since: signal.now,
+                    speed: hold.incident_speed(&self.tuning),
+                    ratio: Average::seeded(256.0, ratio, 16.0),
+                    evidence: 0.0,
+                },
             }),
-            State::Probing { since, ratio, evidence } => {
+            State::Waiting { since, speed, ratio, evidence } => {
                 // A sequential test of "it fails no more than the set point" against "it fails as it has been".
-                let before = ratio.get().clamp(1.5 * self.set_point, 0.99);
+                let before = ratio.get().clamp(1.5 * self.set_point, 0.995);
                 let odds = if failed { self.set_point / before } else { (1.0 - self.set_point) / (1.0 - before) };
                 *evidence = (*evidence + odds.ln()).max(0.0);
                 ratio.add(failed);
-                if *evidence > RECOVERY_EVIDENCE {
+                // More tries are more chances of a lucky run, so a faster worker needs more proof.
+                let rate = if before < OUTAGE_RATIO { *speed * signal.capacity } else { 0.0 };
+                if *evidence > RECOVERY_EVIDENCE + 2.0 * rate.ln_1p() {
                     return Some(State::free(None));
                 }
                 let waited_out = signal.now.saturating_sub(*since) > PATIENCE && ratio.get() < OUTAGE_RATIO;

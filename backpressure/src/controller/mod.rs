@@ -33,8 +33,10 @@ pub struct Signal {
     pub outcome: Outcome,
     /// How long the handler took.
     pub latency: Duration,
-    /// The jobs in flight when it started, itself included.
+    /// The jobs in flight beside it, itself included, when it started or when it finished, whichever is more.
     pub in_flight: usize,
+    /// The most jobs that the worker may have in flight.
+    pub concurrency: usize,
     /// Jobs a second that the worker would do at full speed: its concurrency over the usual latency of a success.
     pub capacity: f64,
 }
