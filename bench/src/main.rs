@@ -18,6 +18,9 @@ use rustix::thread::{CpuSet, sched_setaffinity};
 
 use crate::{results::Results, rows::Row, system::System};
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// HTTP requests in flight, for every system.
 const CONNECTIONS: usize = 512;
 

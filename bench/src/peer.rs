@@ -34,7 +34,7 @@ impl Publisher {
         backend: &str,
         rooms: usize,
         audience: usize,
-    ) -> anyhow::Result<Rc<Self>> {
+    ) -> anyhow::Result<Self> {
         for _ in 0..rooms {
             crowd.open_room();
         }
@@ -50,16 +50,13 @@ impl Publisher {
             stream.write_all(NATS_CONNECT.as_bytes()).await?;
             nats = Some(Mutex::new(stream));
         }
-        Ok(Rc::new(Self { crowd, rooms, nats, event_bytes: Cell::new(BARE_EVENT) }))
+        Ok(Self { crowd, rooms, nats, event_bytes: Cell::new(BARE_EVENT) })
     }
 
     /// Publishes to each room in turn, on schedule.
-    pub(crate) async fn publish_in_turn(self: &Rc<Self>, schedule: Schedule) {
-        let publish = |index: usize, due| {
-            let publisher = self.clone();
-            async move {
-                publisher.crowd.conclude(Measure::Ask, due, publisher.publish(index % publisher.rooms, due).await);
-            }
+    pub(crate) async fn publish_in_turn(&self, schedule: Schedule) {
+        let publish = async |index: usize, due| {
+            self.crowd.conclude(Measure::Ask, due, self.publish(index % self.rooms, due).await);
         };
         self.crowd.pace(schedule, publish).await;
     }

@@ -17,6 +17,9 @@ pub(crate) const HELD: Duration = Duration::from_millis(250);
 const TALLY_HELD_MS: f64 = 1250.0;
 /// How long an overloaded system has to drain, before it is started afresh.
 const PATIENCE: Duration = Duration::from_secs(4);
+/// After 200 ms of silence Linux acknowledges a socket's next 16 segments at once, and on loopback the writer pays for
+/// that. This pause starts every trial of every system in that same state.
+const PAUSE: Duration = Duration::from_millis(300);
 const VOTED_QUESTIONS: usize = 100;
 
 /// What is offered, and to whom.
@@ -39,8 +42,8 @@ pub(crate) struct Rig {
 }
 
 enum Driver {
-    Plenum(Rc<Stage>, Vec<Person>),
-    Peer(Rc<Publisher>),
+    Plenum(Stage, Vec<Person>),
+    Peer(Publisher),
 }
 
 /// What a trial found.
@@ -68,14 +71,14 @@ impl Finding {
 }
 
 /// Starts Plenum, with a stage for it that is patient with slow requests.
-pub(crate) async fn start_stage(settings: &Settings, system: &System) -> anyhow::Result<(Servers, Rc<Stage>)> {
+pub(crate) async fn start_stage(settings: &Settings, system: &System) -> anyhow::Result<(Servers, Stage)> {
     let servers = Servers::start(settings, system).await?;
     let crowd = Crowd::new(servers.endpoints().await?, CONNECTIONS, Duration::from_secs(30));
     let stage = new_stage(crowd, &servers, system);
     Ok((servers, stage))
 }
 
-fn new_stage(crowd: Rc<Crowd>, servers: &Servers, system: &System) -> Rc<Stage> {
+fn new_stage(crowd: Rc<Crowd>, servers: &Servers, system: &System) -> Stage {
     Stage::new(crowd, servers.api_key.clone(), if system.sse { Transport::Sse } else { Transport::Ws })
 }
 
@@ -150,6 +153,7 @@ impl Rig {
                 stage.verify().await;
             }
         };
+        sleep(PAUSE).await;
         let outcome = self.crowd.measure(actions, checks, |_| {}).await;
         Finding { outcome, server_cpu, judged, abandoned: abandoned.get() }
     }

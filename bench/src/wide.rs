@@ -1,7 +1,5 @@
 //! Every feature's time, one request at a time, as a session and the number of sessions grow.
 
-use std::rc::Rc;
-
 use anyhow::{Context, ensure};
 use plenum_load::{
     clock,
@@ -54,7 +52,7 @@ pub(crate) async fn measure(settings: &Settings, system: &System, results: &mut 
 
 async fn time_features(
     servers: &mut Servers,
-    stage: &Rc<Stage>,
+    stage: &Stage,
     size: Size,
     note: &mut impl FnMut(&str, f64),
 ) -> anyhow::Result<()> {

@@ -1,6 +1,6 @@
 //! The rows for what only Plenum does.
 
-use std::{rc::Rc, time::Duration};
+use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use plenum_load::{
@@ -31,7 +31,7 @@ struct Feature<'a> {
     system: &'a System,
     row: Row,
     servers: Servers,
-    stage: Rc<Stage>,
+    stage: Stage,
 }
 
 pub(super) async fn measure(

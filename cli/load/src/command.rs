@@ -45,7 +45,9 @@ pub fn run(options: Options, api_key: String) -> anyhow::Result<ExitCode> {
 /// Runs `work` on this thread, where a [`Crowd`] can live. Its tasks end with it.
 pub fn block_on<T>(work: impl Future<Output = T>) -> io::Result<T> {
     let mut builder = Builder::new_current_thread();
-    Ok(builder.enable_all().on_thread_park(coalesce::before_sleep).build_local(LocalOptions::default())?.block_on(work))
+    let runtime = builder.enable_all().on_thread_park(coalesce::before_sleep).build_local(LocalOptions::default())?;
+    // All requests run inside this one future, so a task's budget of operations would be far too small for it.
+    Ok(runtime.block_on(tokio::task::coop::unconstrained(work)))
 }
 
 /// Starts listening for Ctrl-C, and on Unix for SIGTERM; the future ends at the first of them.

@@ -11,7 +11,7 @@ use crate::{
     clock::{self, Micros},
 };
 
-/// Past this p99 delay in starting an action, the figures describe the simulator.
+/// Past this p99 of its own delay, the figures describe the simulator.
 const LATE_MS: f64 = 50.0;
 /// A full core alone proves nothing, because a busier reader reads more at a time. With a queue behind it, it does.
 const BUSY: f64 = 0.9;
@@ -35,7 +35,7 @@ pub enum Measure {
     React,
     Moderate,
     Refresh,
-    /// How late the simulator itself started an action.
+    /// How long work waited inside the simulator, which adds to the other delays.
     OwnDelay,
 }
 
@@ -228,9 +228,8 @@ fn summarise(histogram: &Histogram<u64>) -> Latency {
 }
 
 fn own_limit(cpu: f64, delay_ms: f64) -> Option<String> {
-    (delay_ms > if cpu > BUSY { BUSY_LATE_MS } else { LATE_MS }).then(|| {
-        format!("it used {:.0}% of its core, and started 1% of its actions {delay_ms:.0} ms late or more", cpu * 100.0)
-    })
+    (delay_ms > if cpu > BUSY { BUSY_LATE_MS } else { LATE_MS })
+        .then(|| format!("it used {:.0}% of its core, and its own delay had a p99 of {delay_ms:.0} ms", cpu * 100.0))
 }
 
 #[cfg(test)]

@@ -14,7 +14,7 @@ use std::{
 use anyhow::ensure;
 pub use meter::{Counts, Latency, Measure, Meter, Outcome, Second};
 pub use pace::{Schedule, side_by_side};
-use tokio::{sync::Semaphore, time};
+use tokio::{sync::Semaphore, task::JoinSet, time};
 pub use viewer::{Dialect, Heard, Viewer};
 
 use crate::{
@@ -144,7 +144,10 @@ impl Crowd {
         let earlier = self.meter.replace(Meter::new()).faults;
         self.meter().faults = earlier;
         let mut work = pin!(async {
+            let mut probe = JoinSet::new();
+            probe.spawn_local(self.clone().probe());
             actions.await;
+            drop(probe);
             self.meter().actions_ended();
             clock::eventually(self.patience, async || self.is_settled()).await;
             checks.await;

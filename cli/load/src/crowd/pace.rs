@@ -1,9 +1,12 @@
 //! The open loop: actions start when they are due, whether or not earlier ones have been answered.
 
-use std::{rc::Rc, time::Duration};
+use std::{pin::pin, rc::Rc, time::Duration};
 
-use futures_util::{StreamExt, TryStreamExt, stream};
-use tokio::task::{JoinSet, yield_now};
+use futures_util::{
+    StreamExt, TryStreamExt,
+    stream::{self, FuturesUnordered},
+};
+use tokio::task::yield_now;
 
 use super::{Crowd, Measure};
 use crate::clock::{self, Micros};
@@ -12,6 +15,7 @@ use crate::clock::{self, Micros};
 const TIMER_SLACK: Micros = 2_000;
 /// Up to this rate, staying awake through the timer's slack costs next to nothing.
 const PRECISE_RATE: f64 = 10.0;
+const PROBE_EVERY: Micros = 10_000;
 /// Each waiting action holds a few kB, so a server that has stalled must not be sent them without end.
 const MOST_WAITING: usize = 250_000;
 
@@ -36,33 +40,46 @@ impl Schedule {
 
 impl Crowd {
     /// Starts `act(index, due)` on schedule, until the crowd is stopped, and waits for all that it started.
-    pub async fn pace<F>(self: &Rc<Self>, schedule: Schedule, mut act: impl FnMut(usize, Micros) -> F)
-    where
-        F: Future<Output = ()> + 'static,
-    {
+    ///
+    /// Actions are not tasks, so that a request never queues behind thousands of sockets that are ready to be read.
+    pub async fn pace(&self, schedule: Schedule, act: impl AsyncFn(usize, Micros)) {
         let start = clock::now();
         let early = if schedule.per_second <= PRECISE_RATE { TIMER_SLACK } else { 0 };
-        let mut actions = JoinSet::new();
-        for index in (0..schedule.count).take_while(|_| !self.stopped.get()) {
+        let mut actions = FuturesUnordered::new();
+        for index in 0..schedule.count {
             let due = start + (index as f64 * 1e6 / schedule.per_second) as Micros;
-            if due > clock::now() + early {
-                clock::sleep_until(due - early).await;
+            let mut wait = pin!(wait_until(due, early));
+            loop {
+                tokio::select! {
+                    biased;
+                    () = &mut wait, if actions.len() < MOST_WAITING => break,
+                    Some(()) = actions.next() => {}
+                }
             }
-            while clock::now() < due {
-                yield_now().await;
+            if self.stopped.get() {
+                break;
             }
-            while actions.try_join_next().is_some() {}
-            if actions.len() >= MOST_WAITING {
-                actions.join_next().await;
-            }
-            let (crowd, action) = (self.clone(), act(index, due));
-            // Timed in the task, which waits in the same queue as the sockets that are ready to be read.
-            actions.spawn_local(async move {
-                crowd.record(Measure::OwnDelay, due);
-                action.await;
-            });
+            actions.push(act(index, due));
         }
-        while actions.join_next().await.is_some() {}
+        while actions.next().await.is_some() {}
+    }
+
+    /// Times, for ever, how long a task waits in the queue that the sockets wait in.
+    pub(super) async fn probe(self: Rc<Self>) {
+        loop {
+            let due = clock::now() + PROBE_EVERY;
+            clock::sleep_until(due).await;
+            self.record(Measure::OwnDelay, due);
+        }
+    }
+}
+
+async fn wait_until(due: Micros, early: Micros) {
+    if due > clock::now() + early {
+        clock::sleep_until(due - early).await;
+    }
+    while clock::now() < due {
+        yield_now().await;
     }
 }
 

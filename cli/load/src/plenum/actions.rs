@@ -33,14 +33,11 @@ pub(crate) struct Ballot {
 
 impl Stage {
     /// Has `people` ask in turn, on schedule.
-    pub async fn ask_in_turn(self: &Rc<Self>, people: &[Person], schedule: Schedule) {
+    pub async fn ask_in_turn(&self, people: &[Person], schedule: Schedule) {
         // Starting anywhere keeps repeated measurements from leaning on the same people's allowances.
         let first = rand::random_range(0..people.len());
-        let ask = |index: usize, due| {
-            let (stage, person) = (self.clone(), people[(first + index) % people.len()].clone());
-            async move {
-                stage.crowd.conclude(Measure::Ask, due, stage.ask(&person, due).await);
-            }
+        let ask = async |index: usize, due| {
+            self.crowd.conclude(Measure::Ask, due, self.ask(&people[(first + index) % people.len()], due).await);
         };
         self.crowd.pace(schedule, ask).await;
     }
@@ -52,16 +49,12 @@ impl Stage {
     }
 
     /// Casts votes `first..` of a sequence in which nobody votes twice for one of their session's first `questions`.
-    pub async fn vote_in_turn(self: &Rc<Self>, people: &[Person], questions: usize, first: usize, schedule: Schedule) {
-        let vote = |index: usize, due| {
+    pub async fn vote_in_turn(&self, people: &[Person], questions: usize, first: usize, schedule: Schedule) {
+        let vote = async |index: usize, due| {
             let (round, voter) = ((first + index) / people.len(), (first + index) % people.len());
-            self.clone().timed_vote(people[voter].clone(), (round + voter) % questions, due)
+            self.crowd.conclude(Measure::Vote, due, self.vote(&people[voter], (round + voter) % questions, due).await);
         };
         self.crowd.pace(schedule, vote).await;
-    }
-
-    pub(crate) async fn timed_vote(self: Rc<Self>, person: Person, marker: Marker, due: Micros) {
-        self.crowd.conclude(Measure::Vote, due, self.vote(&person, marker, due).await);
     }
 
     /// Asks one question.
@@ -123,23 +116,20 @@ impl Stage {
     }
 
     /// Opens a poll whose results everyone sees.
-    pub(crate) async fn open_poll(&self, session: &Rc<Session>) -> anyhow::Result<Rc<Ballot>> {
+    pub(crate) async fn open_poll(&self, session: &Rc<Session>) -> anyhow::Result<Ballot> {
         let body = json!({"prompt": "Is the plan clear?", "options": OPTIONS, "open": true, "show_results": true});
         let Created { id } = self.call(&session.presenter(), "POST", "/polls", &body.to_string()).await?.json()?;
-        Ok(Rc::new(Ballot { id, session: session.clone(), counts: vec![0; OPTIONS.len()].into() }))
+        Ok(Ballot { id, session: session.clone(), counts: vec![0; OPTIONS.len()].into() })
     }
 
     /// Has each of `people` answer once, at `per_second`.
-    pub(crate) async fn answer_in_turn(self: &Rc<Self>, ballot: &Rc<Ballot>, people: &[Person], per_second: f64) {
-        let answer = |index: usize, due| {
-            let (stage, ballot, person) = (self.clone(), ballot.clone(), people[index].clone());
-            async move {
-                let choice = rand::random_range(0..OPTIONS.len());
-                let (route, body) = (format!("/polls/{}/answer", ballot.id), format!(r#"{{"choices":[{choice}]}}"#));
-                let answered = stage.call(&person, "PUT", &route, &body).await.and_then(Response::success);
-                if stage.crowd.conclude(Measure::Answer, due, answered).is_some() {
-                    ballot.counts.borrow_mut()[choice] += 1;
-                }
+    pub(crate) async fn answer_in_turn(&self, ballot: &Ballot, people: &[Person], per_second: f64) {
+        let route = format!("/polls/{}/answer", ballot.id);
+        let answer = async |index: usize, due| {
+            let choice = rand::random_range(0..OPTIONS.len());
+            let answered = self.call(&people[index], "PUT", &route, &format!(r#"{{"choices":[{choice}]}}"#)).await;
+            if self.crowd.conclude(Measure::Answer, due, answered.and_then(Response::success)).is_some() {
+                ballot.counts.borrow_mut()[choice] += 1;
             }
         };
         self.crowd.pace(Schedule { per_second, count: people.len() }, answer).await;

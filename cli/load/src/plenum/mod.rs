@@ -79,9 +79,9 @@ impl Session {
 
 impl Stage {
     /// Sends nothing yet.
-    pub fn new(crowd: Rc<Crowd>, api_key: String, transport: Transport) -> Rc<Self> {
+    pub fn new(crowd: Rc<Crowd>, api_key: String, transport: Transport) -> Self {
         let (sessions, samples) = Default::default();
-        Rc::new(Self { crowd, api_key, transport, sessions, samples, text_length: Cell::new(TEXT_LENGTH) })
+        Self { crowd, api_key, transport, sessions, samples, text_length: Cell::new(TEXT_LENGTH) }
     }
 
     /// Creates sessions, which [`Stage::erase`] removes.

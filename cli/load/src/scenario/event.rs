@@ -1,12 +1,15 @@
 //! A talk. Half the audience is there throughout and takes part; the rest drift in late, and half of those leave early.
 
-use std::collections::HashSet;
+use std::{
+    cell::{Cell, RefCell},
+    collections::HashSet,
+};
 
 use tokio::join;
 
 use super::Run;
 use crate::{
-    check::{marker::Marker, store::Fate},
+    check::store::Fate,
     clock,
     crowd::{Measure, Outcome, Schedule},
     plenum::Person,
@@ -36,54 +39,39 @@ impl Run<'_> {
         let latecomers = self.arrive(Schedule { per_second: count as f64 / (seconds * 0.5), count }).await;
         self.wait(0.2).await;
         let leaving = Schedule { per_second: count as f64 / (seconds * 0.5), count: latecomers.len() / 2 };
-        let leave = |index: usize, _| {
-            latecomers[index].1.leave();
-            async {}
-        };
-        self.stage.crowd.pace(leaving, leave).await;
+        self.stage.crowd.pace(leaving, async |index, _| latecomers[index].1.leave()).await;
     }
 
     async fn vote(&self, people: &[Person]) {
-        let (session, mut cast) = (&self.sessions[0], HashSet::new());
-        let vote = |index: usize, due| {
+        let (stage, session, cast) = (self.stage, &self.sessions[0], RefCell::new(HashSet::new()));
+        let vote = async |index: usize, due| {
             let voter = index % people.len();
-            let marker = session.questions_sent().checked_sub(rand::random_range(1..=RECENT));
-            let new = marker.filter(|&marker| session.question_id(marker).is_some() && cast.insert((voter, marker)));
-            let vote = new.map(|marker| self.stage.clone().timed_vote(people[voter].clone(), marker, due));
-            async {
-                if let Some(vote) = vote {
-                    vote.await;
-                }
+            let Some(marker) = session.questions_sent().checked_sub(rand::random_range(1..=RECENT)) else { return };
+            if session.question_id(marker).is_some() && cast.borrow_mut().insert((voter, marker)) {
+                stage.crowd.conclude(Measure::Vote, due, stage.vote(&people[voter], marker, due).await);
             }
         };
         let per_second = (self.plan.rate * VOTES_PER_QUESTION).min(people.len() as f64 * 5.0);
-        self.stage.crowd.pace(self.plan.schedule(per_second), vote).await;
+        stage.crowd.pace(self.plan.schedule(per_second), vote).await;
     }
 
     async fn react(&self, people: &[Person]) {
-        let react = |index: usize, due| {
-            let (stage, person) = (self.stage.clone(), people[index % people.len()].clone());
-            async move {
-                stage.crowd.conclude(Measure::React, due, stage.react(&person).await);
-            }
+        let react = async |index: usize, due| {
+            self.stage.crowd.conclude(Measure::React, due, self.stage.react(&people[index % people.len()]).await);
         };
         self.stage.crowd.pace(self.plan.schedule((people.len() as f64 / 20.0).max(1.0)), react).await;
     }
 
     async fn moderate(&self) {
-        let (session, mut next): (_, Marker) = (&self.sessions[0], 0);
-        let moderate = |_, due| {
-            let (stage, presenter, marker) = (self.stage.clone(), session.presenter(), next);
-            let ready = session.question_id(marker).is_some();
-            next += if ready { 4 } else { 0 };
-            async move {
-                if ready {
-                    let moderated = stage.moderate(&presenter, marker, FATES[marker / 4 % FATES.len()]).await;
-                    stage.crowd.conclude(Measure::Moderate, due, moderated);
-                }
+        let (stage, presenter, next) = (self.stage, self.sessions[0].presenter(), Cell::new(0));
+        let moderate = async |_, due| {
+            if presenter.session.question_id(next.get()).is_some() {
+                let marker = next.replace(next.get() + 4);
+                let moderated = stage.moderate(&presenter, marker, FATES[marker / 4 % FATES.len()]).await;
+                stage.crowd.conclude(Measure::Moderate, due, moderated);
             }
         };
-        self.stage.crowd.pace(self.plan.schedule((self.plan.rate / 4.0).clamp(1.0, 100.0)), moderate).await;
+        stage.crowd.pace(self.plan.schedule((self.plan.rate / 4.0).clamp(1.0, 100.0)), moderate).await;
     }
 
     async fn hold_poll(&self, people: &[Person]) {

@@ -11,7 +11,7 @@ use tokio::{join, time::sleep};
 use crate::{
     Scenario,
     check::Fault,
-    clock::{self, Micros},
+    clock,
     crowd::{Crowd, Measure, Outcome, SET_UP_WIDTH, Schedule, Second, Viewer, side_by_side},
     plenum::{Person, Session, Stage},
     report::Report,
@@ -24,7 +24,7 @@ const FULL_SNAPSHOT: usize = 200;
 
 /// One run of a plan, on sessions that exist.
 struct Run<'a> {
-    stage: &'a Rc<Stage>,
+    stage: &'a Stage,
     plan: Plan,
     sessions: &'a [Rc<Session>],
     progress: &'a dyn Fn(&Second),
@@ -33,7 +33,7 @@ struct Run<'a> {
 
 /// Plays `plan` on `sessions`, and checks the result.
 pub async fn play(
-    stage: &Rc<Stage>,
+    stage: &Stage,
     plan: Plan,
     sessions: &[Rc<Session>],
     progress: &dyn Fn(&Second),
@@ -104,22 +104,17 @@ impl Run<'_> {
         };
         let (people, viewers): (Vec<_>, Vec<_>) =
             side_by_side(plan.audience, SET_UP_WIDTH, enter).await?.into_iter().unzip();
-        let mut turns = people.iter().zip(&viewers).cycle();
-        let mut refresh = |_, due| {
-            let turn = turns.next().map(|(person, viewer)| (person.clone(), Rc::clone(viewer)));
-            let stage = Rc::clone(stage);
-            async move {
-                let Some((person, viewer)) = turn else { return };
-                stage.crowd.conclude(Measure::Refresh, due, stage.refresh(&person, &viewer).await);
-            }
+        let refresh = async |index: usize, due| {
+            let turn = index % people.len();
+            stage.crowd.conclude(Measure::Refresh, due, stage.refresh(&people[turn], &viewers[turn]).await);
         };
         let per_second = plan.audience as f64 / REFRESH_EVERY_SECONDS;
         let talk = async {
-            join!(self.ask(&people), stage.crowd.pace(plan.schedule(per_second), &mut refresh));
+            join!(self.ask(&people), stage.crowd.pace(plan.schedule(per_second), &refresh));
             // One more round shows everyone the last question, and another allows for a cached state.
             for _ in 0..2 {
                 if !stage.crowd.is_settled() {
-                    stage.crowd.pace(Schedule { per_second, count: plan.audience }, &mut refresh).await;
+                    stage.crowd.pace(Schedule { per_second, count: plan.audience }, &refresh).await;
                 }
             }
         };
@@ -159,19 +154,15 @@ impl Run<'_> {
 
     /// Has people join and open a stream on schedule, timed. Gives those who got in.
     async fn arrive(&self, schedule: Schedule) -> Vec<(Person, Rc<Viewer>)> {
-        let arrived = Rc::new(RefCell::new(Vec::new()));
-        let arrive = |index: usize, due: Micros| {
-            let (stage, arrived) = (self.stage.clone(), arrived.clone());
-            let session = self.sessions[index % self.sessions.len()].clone();
-            async move {
-                let enter = async {
-                    let person = stage.join(&session).await?;
-                    let viewer = stage.watch(&person, Crowd::is_sampled(index, schedule.count)).await?;
-                    Ok((person, viewer))
-                };
-                let entered = stage.crowd.conclude(Measure::Join, due, enter.await);
-                arrived.borrow_mut().extend(entered);
-            }
+        let arrived = RefCell::new(Vec::new());
+        let enter = async |index: usize| {
+            let person = self.stage.join(&self.sessions[index % self.sessions.len()]).await?;
+            let viewer = self.stage.watch(&person, Crowd::is_sampled(index, schedule.count)).await?;
+            Ok((person, viewer))
+        };
+        let arrive = async |index, due| {
+            let entered = self.stage.crowd.conclude(Measure::Join, due, enter(index).await);
+            arrived.borrow_mut().extend(entered);
         };
         self.stage.crowd.pace(schedule, arrive).await;
         arrived.take()
