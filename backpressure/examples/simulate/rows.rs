@@ -165,7 +165,7 @@ fn noise(name: &'static str, mut world: World) -> Row {
         Measure::new("from 5 min after it", AtLeast(98.0), 1, |run| {
             percent_of_greedy(run, INCIDENT.end + 300..run.record.end())
         }),
-        Measure::new("seconds to 90% of it", Target::None, 0, |run| {
+        Measure::new("seconds to 90% of the former speed", Target::None, 0, |run| {
             let usual = run.record.successes(0..INCIDENT.start) / INCIDENT.start as f64;
             run.record.time_to_reach(0.9 * usual, INCIDENT.end)
         }),
@@ -218,7 +218,7 @@ fn short_outage() -> Row {
 
 /// The known weak case: overload that the dependency does not call by its name.
 fn unlabelled_quota() -> Row {
-    let world = World { quota: Some(quota(503)), ..over_quota(1800, 0.75) };
+    let world = World { quota: Some(quota(503)), ..over_quota(3600, 0.75) };
     let measures = [FAILURES, QUOTA_USED].map(|measure| Measure { target: Target::None, ..measure });
     Row::new("Quota answered with 503, 75% over", world, 300, measures.into_iter().chain([DEAD]).collect::<Vec<_>>())
 }

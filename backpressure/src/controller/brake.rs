@@ -23,20 +23,18 @@ pub(super) struct Brake {
     set_point: f64,
     tuning: Tuning,
     state: State,
-    /// The failure ratio that was tolerated when the alarm last went off.
-    tolerated: f64,
 }
 
 #[derive(Debug)]
 enum State {
-    Free { alarm: Alarm, background: Option<Average> },
+    Free { alarm: Alarm, background: Option<Background> },
     Holding(Hold),
     Waiting { since: Duration, speed: f64, ratio: Average, evidence: f64 },
 }
 
 impl Brake {
     pub(super) fn new(set_point: f64, tuning: Tuning) -> Self {
-        Self { set_point, tuning, state: State::free(None), tolerated: set_point }
+        Self { set_point, tuning, state: State::free(None) }
     }
 
     /// The share of full speed, from 0.0 to 1.0.
@@ -58,17 +56,13 @@ impl Brake {
     fn next_state(&mut self, signal: &Signal, failed: bool) -> Option<State> {
         match &mut self.state {
             State::Free { alarm, background } => {
-                let tolerated = background.as_mut().map_or(0.0, |background| {
-                    background.add(failed);
-                    tolerance_for(background.get())
-                });
-                self.tolerated = tolerated.max(self.set_point);
-                let stretch = alarm.observe(signal, failed, self.tolerated)?;
+                let tolerated = background.as_mut().map_or(0.0, |background| background.tolerance_after(failed));
+                let stretch = alarm.observe(signal, failed, tolerated.max(self.set_point))?;
                 Some(State::Holding(Hold::new(signal, &stretch)))
             }
             State::Holding(hold) => Some(match hold.observe(signal, failed, &self.tuning)? {
                 Verdict::Recovered => State::free(None),
-                Verdict::Futile { ratio } if ratio < INCIDENT_RATIO.max(self.tolerated) => State::free(Some(ratio)),
+                Verdict::Futile { ratio } if ratio < INCIDENT_RATIO.max(self.set_point) => State::free(Some(ratio)),
                 Verdict::Futile { ratio } => State::Waiting {
                     since: signal.now,
                     speed: hold.incident_speed(&self.tuning),
@@ -84,7 +78,7 @@ impl Brake {
                 ratio.add(failed);
                 // More tries are more chances of a lucky run, so a faster worker needs more proof.
                 let rate = if before < OUTAGE_RATIO { *speed * signal.capacity } else { 0.0 };
-                if *evidence > RECOVERY_EVIDENCE + 2.0 * rate.ln_1p() {
+                if *evidence > RECOVERY_EVIDENCE + 3.0 * rate.ln_1p() {
                     return Some(State::free(None));
                 }
                 let waited_out = signal.now.saturating_sub(*since) > PATIENCE && ratio.get() < OUTAGE_RATIO;
@@ -96,12 +90,27 @@ impl Brake {
 
 impl State {
     fn free(background: Option<f64>) -> Self {
-        let background = background.map(|ratio| Average::seeded(2000.0, ratio, 200.0));
-        Self::Free { alarm: Alarm::default(), background }
+        Self::Free { alarm: Alarm::default(), background: background.map(Background::new) }
     }
 }
 
-/// Room above a background ratio for its own fluctuation.
-fn tolerance_for(background: f64) -> f64 {
-    background + (0.5 * background).min(0.1)
+/// Failures that slowing down did not cure.
+#[derive(Debug)]
+struct Background {
+    ratio: Average,
+    /// Without it, a load that grows slowly would raise its own tolerance without end.
+    ceiling: f64,
+}
+
+impl Background {
+    fn new(ratio: f64) -> Self {
+        Self { ratio: Average::seeded(2000.0, ratio, 200.0), ceiling: ratio.max(0.1) }
+    }
+
+    /// The ratio, with room for its own fluctuation.
+    fn tolerance_after(&mut self, failed: bool) -> f64 {
+        self.ratio.add(failed);
+        let ratio = self.ratio.get().min(self.ceiling);
+        ratio + (0.5 * ratio).min(0.1)
+    }
 }
