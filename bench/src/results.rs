@@ -160,9 +160,13 @@ impl Results {
                 columns.push(column);
             }
         }
+        let padded = self.trials.iter().find(|trial| trial.row == Row::EqualBytes && trial.held);
+        let padded = padded
+            .map(|trial| format!(" Equal bytes is {:.0} a question.", trial.bytes_per_delivery))
+            .unwrap_or_default();
         let (corner, method) = match mode {
             Mode::Wide => ("Sessions × questions × text", "Median milliseconds; MB is the memory grown.".to_owned()),
-            Mode::Compare => ("Sessions × subscribers", format!("Trials of {} s.", self.trial_seconds)),
+            Mode::Compare => ("Sessions × subscribers", format!("Trials of {} s.{padded}", self.trial_seconds)),
         };
         let mut text = format!("| {corner} | {} |\n|---|{}\n", columns.join(" | "), "--:|".repeat(columns.len()));
         for Figure { label, cells, .. } in &self.figures {

@@ -53,7 +53,7 @@ impl Feature<'_> {
         let Settings { audience, rate, .. } = *self.settings;
         let (scenario, seconds, rate, judged) = match self.row {
             Row::Join => (Scenario::JoinStorm, 1, None, Measure::Join),
-            Row::Poll => (Scenario::Poll, 60, rate.or(Some(AT_ONCE)), Measure::Answer),
+            Row::Poll => (Scenario::Poll, 600, rate.or(Some(AT_ONCE)), Measure::Answer),
             _ => (Scenario::ReconnectStorm, self.settings.seconds.unwrap_or(6), rate, Measure::CatchUp),
         };
         let plan = Plan::new(scenario, audience as usize, seconds, None, rate)?;

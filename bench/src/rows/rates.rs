@@ -45,8 +45,11 @@ impl<'a> Series<'a> {
         let length = self.settings.trial_length();
         let (label, cell) = match row {
             Row::Memory => ("bytes per idle subscriber".to_owned(), self.memory().await?),
-            Row::P99 => (format!("p99 at {P99_RATE} questions/s, ms"), self.p99(row, P99_RATE, length, results).await?),
-            Row::Latency => ("p99 at 1 question/s, ms".to_owned(), self.p99(row, 1.0, length * 2, results).await?),
+            Row::P99 | Row::Latency => {
+                let (rate, length) = if row == Row::P99 { (P99_RATE, length) } else { (1.0, length * 2) };
+                let rate = self.settings.rate.unwrap_or(rate);
+                (format!("p99 at {}/s, ms", number(rate)), self.p99(row, rate, length, results).await?)
+            }
             Row::Votes => ("votes/s held".to_owned(), self.search(row, results).await?),
             Row::EqualBytes => ("questions/s held, equal bytes".to_owned(), self.equal_bytes(results).await?),
             _ => ("questions/s held".to_owned(), self.search(row, results).await?),
@@ -67,7 +70,6 @@ impl<'a> Series<'a> {
     }
 
     async fn p99(&mut self, row: Row, rate: f64, length: Duration, results: &mut Results) -> anyhow::Result<Cell> {
-        let rate = self.settings.rate.unwrap_or(rate);
         // Many times its capacity would only bury a system for a long time.
         if self.fanout.as_ref().and_then(|cell| cell.value).is_some_and(|held| held * 3.0 < rate) {
             return Ok(Cell::none("not held"));

@@ -76,7 +76,7 @@ async fn rehearse(options: &Options, plan: Plan, api_key: String) -> anyhow::Res
     let result = async {
         // Not interruptible: a session whose creation was abandoned could not be erased.
         let sessions = stage.open_sessions(plan.sessions).await?;
-        eprintln!("Bringing in {} people…", plan.audience);
+        eprintln!("Bringing in an audience of {}…", plan.audience);
         let limit = Duration::from_secs(plan.seconds.into()) + OVERTIME;
         tokio::select! {
             report = tokio::time::timeout(limit, scenario::play(&stage, plan, &sessions, &show_progress)) => {

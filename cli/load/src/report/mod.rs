@@ -36,7 +36,7 @@ impl Report {
         };
         let (audience, rate, seconds) = (number(audience as f64), number(rate), self.outcome.seconds);
         let sessions = if sessions == 1 { "1 session".to_owned() } else { format!("{sessions} sessions") };
-        format!("{scenario}: {audience} people in {sessions}, {rate} {actions} a second, {seconds:.1} s")
+        format!("{scenario}: an audience of {audience} in {sessions}, {rate} {actions} a second, {seconds:.1} s")
     }
 
     fn verdict(&self) -> String {
