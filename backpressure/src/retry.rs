@@ -11,10 +11,12 @@ use crate::{Attempts, Cause, Outcome, Settlement, average::Average};
 const OUTAGE_STREAK: u32 = 3;
 /// So is this share of their recent tries.
 const OUTAGE_RATIO: f64 = 0.4;
+/// A smaller share is enough to spare a job its second and later attempts, which bring it close to death.
+const DOUBT_RATIO: f64 = 0.2;
 /// When this share of successes needed a retry, the dependency is failing healthy jobs at random.
 const FLAKY_RATIO: f64 = 0.06;
-/// That holds for this long after the last such success, so that an outage does not excuse a quiet queue for ever.
-const FLAKY_MEMORY: Duration = Duration::from_secs(15);
+/// Those two lapse this long after their last sign, so that past trouble does not excuse a quiet queue for ever.
+const MEMORY: Duration = Duration::from_secs(15);
 const LONGEST_BACKOFF_STEPS: u32 = 60;
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(3600);
 
@@ -45,6 +47,7 @@ pub(crate) struct Retries {
     failure_ratio: Average,
     retried_ratio: Average,
     last_retried_success: Duration,
+    last_failure: Duration,
 }
 
 impl Retries {
@@ -57,6 +60,7 @@ impl Retries {
             failure_ratio: Average::seeded(16.0, 0.0, 16.0),
             retried_ratio: Average::seeded(128.0, 0.0, 128.0),
             last_retried_success: Duration::ZERO,
+            last_failure: Duration::ZERO,
         }
     }
 
@@ -85,6 +89,7 @@ impl Retries {
             Outcome::Failure { .. } => {
                 self.failure_streak = self.failure_streak.saturating_add(1);
                 self.failure_ratio.add(true);
+                self.last_failure = now;
             }
         }
         true
@@ -98,14 +103,18 @@ impl Retries {
         age: Duration,
         rng: &mut SmallRng,
     ) -> Settlement {
+        let in_doubt = attempts.spent > 0
+            && self.failure_ratio.get() > DOUBT_RATIO
+            && now.saturating_sub(self.last_failure) < MEMORY;
+        let is_alone = !in_doubt && !self.others_fail_too(now);
         let own_fault = match outcome {
             Outcome::Success => return Settlement::Done,
             Outcome::BadMessage => true,
             Outcome::Failure { cause: Cause::Throttled, .. } => false,
             Outcome::Failure { cause: Cause::Unavailable, .. } => {
-                std::mem::take(&mut self.succeeded_since_unavailable) && !self.others_fail_too(now)
+                std::mem::take(&mut self.succeeded_since_unavailable) && is_alone
             }
-            Outcome::Failure { cause: Cause::Error, .. } => !self.others_fail_too(now),
+            Outcome::Failure { cause: Cause::Error, .. } => is_alone,
         };
         let steps = if own_fault {
             attempts.spent = attempts.spent.saturating_add(1);
@@ -126,6 +135,6 @@ impl Retries {
     fn others_fail_too(&self, now: Duration) -> bool {
         self.failure_streak >= OUTAGE_STREAK
             || self.failure_ratio.get() > OUTAGE_RATIO
-            || (self.retried_ratio.get() > FLAKY_RATIO && now.saturating_sub(self.last_retried_success) < FLAKY_MEMORY)
+            || (self.retried_ratio.get() > FLAKY_RATIO && now.saturating_sub(self.last_retried_success) < MEMORY)
     }
 }

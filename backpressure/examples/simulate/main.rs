@@ -25,7 +25,7 @@ const RIVAL_QUOTA_SECONDS: usize = 3600;
 /// Simulates fleets of queue workers against a failing dependency.
 #[derive(Parser)]
 struct Options {
-    #[arg(long, default_value_t = 7919)]
+    #[arg(long, default_value_t = 104_729)]
     seed: u64,
     /// Also draw the comparison into this SVG file.
     #[arg(long)]

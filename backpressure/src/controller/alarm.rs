@@ -30,10 +30,12 @@ impl Alarm {
     pub(super) fn observe(&mut self, signal: &Signal, failed: bool, tolerated: f64) -> Option<Stretch> {
         self.mild.add(signal, failed, tolerated);
         self.sharp.add(signal, failed, tolerated + SHARP_MARGIN);
-        if self.sharp.excess > SHARP_EXCESS {
+        // A high tolerated ratio fluctuates more.
+        let caution = (tolerated / SHARP_MARGIN).max(1.0);
+        if self.sharp.excess > caution * SHARP_EXCESS {
             Some(self.sharp)
         } else {
-            (self.mild.excess > MILD_EXCESS).then_some(self.mild)
+            (self.mild.excess > caution * MILD_EXCESS).then_some(self.mild)
         }
     }
 }

@@ -57,7 +57,7 @@ impl Tuning {
         Self {
             aim: (set_point, set_point),
             smallest_step: 0.04,
-            haste: 0.5,
+            haste: 0.8,
             regrowth: 0.2,
             trial_speed: 0.8,
             incident_speed: 0.35,
@@ -93,7 +93,7 @@ impl Hold {
     pub(super) fn new(signal: &Signal, stretch: &Stretch) -> Self {
         // Taking away permits that a half-idle worker never used would change nothing.
         let is_busy = signal.in_flight as f64 > 0.75 * signal.concurrency as f64;
-        let used = if is_busy { 1.0 } else { 1.25 * stretch.rate(signal.now) / signal.capacity };
+        let used = if is_busy { 1.0 } else { stretch.rate(signal.now) / signal.capacity };
         Self {
             speed: used.max(2.0 * slowest(signal)).min(1.0),
             recent_ratio: Average::seeded(24.0, stretch.failure_ratio(), 12.0),
