@@ -50,7 +50,7 @@ impl Row {
     /// Where a search starts. A poor guess only costs trials.
     fn first_guess(self, system: &System, audience: usize) -> f64 {
         let (fanout, rooms) = match system.peer {
-            None => (900.0, 12_000.0),
+            None => (1_300.0, 9_000.0),
             Some(Peer::Bun) => (300.0, 9_000.0),
             Some(Peer::BatchingBun) => (1_100.0, 10_000.0),
             Some(Peer::Nchan) => (13.0, 4_400.0),

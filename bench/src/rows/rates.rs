@@ -107,7 +107,7 @@ impl<'a> Series<'a> {
             }
         }
         let Some(held) = search.held else { return Ok(Cell::none("not held")) };
-        Ok(Cell { own_limit, at_least: search.failed.is_none(), ..Cell::of(held) })
+        Ok(Cell { own_limit, at_least: search.failed().is_none(), ..Cell::of(held) })
     }
 
     async fn trial(
@@ -122,7 +122,7 @@ impl<'a> Series<'a> {
         rig.set_event_bytes(self.event_bytes);
         if !std::mem::replace(&mut self.warm, true) {
             // Compilers warm up, connections open, and every room sees its first event.
-            let rate = if self.shape.audience > 100 { schedule.per_second / 2.0 } else { 100.0 };
+            let rate = if self.shape.audience > 100 { schedule.per_second } else { 100.0 };
             rig.trial(Schedule::lasting(WARM_UP, rate), Some(HELD)).await;
         }
         ensure!(rig.has_room_for(schedule), "the audience has too few votes to cast; shorten the trial");

@@ -1,6 +1,8 @@
 //! What was sent to one session, and what became of it.
 
-use super::marker::Marker;
+use std::{collections::VecDeque, rc::Rc};
+
+use super::{Batch, marker::Marker};
 use crate::clock::Micros;
 
 /// A snapshot is sure to hold this many of the newest questions.
@@ -22,6 +24,8 @@ pub struct Ledger {
     stirred: bool,
     /// Entries before this one were judged by an earlier audit.
     pub(super) audited: Marker,
+    /// The latest large messages, newest first.
+    pub(super) batches: VecDeque<Rc<Batch>>,
 }
 
 #[derive(Clone, Copy, Default)]

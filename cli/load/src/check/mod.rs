@@ -1,11 +1,13 @@
 //! The checks for loss, duplicates, order and convergence, as plain functions with no I/O.
 
+mod batch;
 mod ledger;
 pub mod marker;
 pub(crate) mod screen;
 pub(crate) mod store;
 mod tracker;
 
+pub(crate) use batch::Batch;
 pub use ledger::{Ledger, RankOf};
 use serde::Serialize;
 pub(crate) use tracker::{Audit, Tracker};

@@ -1,7 +1,7 @@
 //! The check that runs on every socket: one bit a question for loss, and rising ranks for order and duplicates.
 
 use super::{
-    Fault, Faults,
+    Batch, Fault, Faults,
     ledger::{Entry, Ledger, Rank, RankOf, WINDOW},
     marker::{self, Marker},
 };
@@ -64,6 +64,18 @@ impl Tracker {
         }
     }
 
+    /// Takes a batch whole if all of it is new and in order, and says so. If not, its message must go to `events`.
+    pub(crate) fn batch(&mut self, batch: &Batch) -> bool {
+        let seen = |&(word, bits): &(usize, u64)| self.seen.get(word).is_some_and(|seen| seen & bits != 0);
+        if batch.first <= self.position || batch.words.iter().any(seen) {
+            return false;
+        }
+        self.advance(batch.first);
+        self.advance(batch.last);
+        batch.words.iter().for_each(|&(word, bits)| *self.word(word) |= bits);
+        true
+    }
+
     /// Takes a snapshot. What a later one brings counts as delivered; a viewer's first only sets the scene.
     pub(crate) fn snapshot(
         &mut self,
@@ -108,11 +120,15 @@ impl Tracker {
     /// Says whether the question is new.
     fn see(&mut self, marker: Marker) -> bool {
         let new = !self.has_seen(marker);
-        if self.seen.len() <= marker / 64 {
-            self.seen.resize(marker / 64 + 1, 0);
-        }
-        self.seen[marker / 64] |= 1 << (marker % 64);
+        *self.word(marker / 64) |= 1 << (marker % 64);
         new
+    }
+
+    fn word(&mut self, index: usize) -> &mut u64 {
+        if self.seen.len() <= index {
+            self.seen.resize(index + 1, 0);
+        }
+        &mut self.seen[index]
     }
 }
 
@@ -170,6 +186,7 @@ mod tests {
 
     use super::*;
 
+    #[derive(Clone)]
     enum Step {
         Events(Vec<Marker>),
         Snapshot(Range<Marker>),
@@ -178,16 +195,32 @@ mod tests {
     }
     use Step::*;
 
-    /// Plays `steps` to one viewer of a session with `asked` questions. Gives the faults, deliveries and skips.
-    fn play(asked: usize, steps: Vec<Step>) -> (Vec<(&'static str, u64)>, u64, u64) {
+    /// The faults, deliveries and skips.
+    type Verdict = (Vec<(&'static str, u64)>, usize, u64);
+
+    /// Plays `steps` to one viewer of a session with `asked` questions, one by one and in batches, which must agree.
+    fn play(asked: usize, steps: Vec<Step>) -> Verdict {
+        let verdict = play_texts(asked, steps.clone(), 10);
+        assert_eq!(play_texts(asked, steps, 3000), verdict);
+        verdict
+    }
+
+    fn play_texts(asked: usize, steps: Vec<Step>, length: usize) -> Verdict {
         let (mut ledger, mut viewer, mut faults) = (Ledger::default(), Tracker::default(), Faults::default());
         for rank in 1..=asked {
             let marker = ledger.open(0);
             ledger.accept(marker, Some(rank as Rank));
         }
-        let wire = |markers: Vec<Marker>| markers.into_iter().map(|m| marker::text(m, 20)).collect::<String>();
+        let wire = |markers: Vec<Marker>| markers.into_iter().map(|m| marker::text(m, length)).collect::<String>();
         let mut delivered = 0;
         for step in steps {
+            if let Events(markers) = &step
+                && let Some(batch) = ledger.batch(wire(markers.clone()).as_bytes(), |_| None)
+                && viewer.batch(&batch)
+            {
+                delivered += batch.dues.len();
+                continue;
+            }
             let (session, count) = ((&mut ledger, (|_| None) as RankOf), |_| delivered += 1);
             match step {
                 Events(markers) => viewer.events(wire(markers).as_bytes(), session, &mut faults, count),
@@ -213,6 +246,12 @@ mod tests {
     #[test]
     fn a_repeat_is_a_duplicate_and_cannot_hide_a_loss() {
         assert_eq!(play(3, vec![Events(vec![0, 0, 2])]).0, [("lost", 1), ("duplicated", 1)]);
+    }
+
+    #[test]
+    fn a_whole_message_again_is_a_duplicate_and_a_late_one_is_out_of_order() {
+        assert_eq!(play(2, vec![Events(vec![0, 1]), Events(vec![0, 1])]), (vec![("duplicated", 2)], 2, 0));
+        assert_eq!(play(3, vec![Events(vec![0, 2]), Events(vec![1])]).0, [("reordered", 1)]);
     }
 
     #[test]

@@ -1,13 +1,13 @@
 //! Latencies, counts and faults, for a whole measurement and second by second.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, rc::Rc, time::Duration};
 
 use cpu_time::ProcessTime;
 use hdrhistogram::Histogram;
-use serde::Serialize;
 
+use super::{Counts, Latency, Measure, Outcome, Second};
 use crate::{
-    check::Faults,
+    check::{Batch, Faults},
     clock::{self, Micros},
 };
 
@@ -17,100 +17,8 @@ const LATE_MS: f64 = 50.0;
 const BUSY: f64 = 0.9;
 const BUSY_LATE_MS: f64 = 15.0;
 
-/// What is timed, always from when it was due.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Measure {
-    /// A question, until a viewer has it.
-    Delivery,
-    /// A vote, until a sampled screen counts it.
-    Tally,
-    /// A join, until the newcomer holds a snapshot.
-    Join,
-    /// A redial, until the viewer holds all that was asked before it.
-    CatchUp,
-    Ask,
-    Vote,
-    Answer,
-    React,
-    Moderate,
-    Refresh,
-    /// How long work waited inside the simulator, which adds to the other delays.
-    OwnDelay,
-}
-
-impl Measure {
-    pub(crate) fn label(self) -> &'static str {
-        match self {
-            Self::Delivery => "question to screen",
-            Self::Tally => "vote to screen",
-            Self::Join => "join to snapshot",
-            Self::CatchUp => "redial to caught up",
-            Self::Ask => "ask acknowledged",
-            Self::Vote => "vote acknowledged",
-            Self::Answer => "answer acknowledged",
-            Self::React => "reaction acknowledged",
-            Self::Moderate => "staff action",
-            Self::Refresh => "refresh",
-            Self::OwnDelay => "simulator's own delay",
-        }
-    }
-}
-
-/// A distribution of delays.
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Latency {
-    pub count: u64,
-    pub p50_ms: f64,
-    pub p90_ms: f64,
-    pub p99_ms: f64,
-    pub p999_ms: f64,
-    pub max_ms: f64,
-}
-
-/// One second of a measurement.
-#[derive(Clone, Debug, Serialize)]
-pub struct Second {
-    pub at_seconds: f64,
-    pub connected: usize,
-    pub own_cpu: f64,
-    pub latency: BTreeMap<Measure, Latency>,
-}
-
-/// Things that happened and are not faults.
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Counts {
-    pub bytes_received: u64,
-    pub reconnects: u64,
-    /// Snapshots that came to a live stream in place of events.
-    pub snapshots_instead: u64,
-    /// Deliveries that never happened because a snapshot rightly left the question out.
-    pub skipped: u64,
-    pub retries: u64,
-    /// Requests that waited for a free connection.
-    pub queued: u64,
-}
-
-/// The result of one measurement.
-#[derive(Clone, Debug, Serialize)]
-pub struct Outcome {
-    pub seconds: f64,
-    pub faults: Faults,
-    pub counts: Counts,
-    pub latency: BTreeMap<Measure, Latency>,
-    /// The share of one core that the simulator used.
-    pub own_cpu: f64,
-    /// Why the simulator, and not the server, may have set these figures.
-    pub own_limit: Option<String>,
-    pub timeline: Vec<Second>,
-}
-
-impl Outcome {
-    /// The delays of one kind; all zero if there were none.
-    pub fn of(&self, measure: Measure) -> Latency {
-        self.latency.get(&measure).cloned().unwrap_or_default()
-    }
-}
+/// Viewers who receive one batch within this span are all timed as the last of them.
+const TOGETHER: Micros = 1_000;
 
 /// Collects an [`Outcome`].
 pub struct Meter {
@@ -118,6 +26,9 @@ pub struct Meter {
     pub(crate) counts: Counts,
     /// Indexed by `Measure`, to keep a lookup off the path of every delivery.
     series: Vec<Option<Series>>,
+    /// Batches not yet in the histogram, with how many viewers each reached, and when the first and last arrived.
+    batches: Vec<(Rc<Batch>, u64)>,
+    batches_arrived: (Micros, Micros),
     timeline: Vec<Second>,
     whole: Stopwatch,
     lap: Stopwatch,
@@ -152,6 +63,8 @@ impl Meter {
             faults: Faults::default(),
             counts: Counts::default(),
             series: (0..=Measure::OwnDelay as usize).map(|_| None).collect(),
+            batches: Vec::new(),
+            batches_arrived: (0, 0),
             timeline: Vec::new(),
             whole: Stopwatch::start(),
             lap: Stopwatch::start(),
@@ -170,6 +83,28 @@ impl Meter {
         (&mut self.faults, |delay| Series::record(series, Measure::Delivery, delay))
     }
 
+    /// Records the delivery of every question in a batch to one viewer.
+    pub(super) fn deliver_batch(&mut self, batch: Rc<Batch>, now: Micros) {
+        if now > self.batches_arrived.0 + TOGETHER {
+            self.record_batches();
+            self.batches_arrived.0 = now;
+        }
+        self.batches_arrived.1 = now;
+        match self.batches.iter_mut().find(|(other, _)| Rc::ptr_eq(other, &batch)) {
+            Some((_, viewers)) => *viewers += 1,
+            None => self.batches.push((batch, 1)),
+        }
+    }
+
+    fn record_batches(&mut self) {
+        for (batch, viewers) in self.batches.drain(..) {
+            let series = self.series[Measure::Delivery as usize].get_or_insert_with(|| Series::new(Measure::Delivery));
+            for &due in &batch.dues {
+                series.this_second.saturating_record_n(self.batches_arrived.1.saturating_sub(due), viewers);
+            }
+        }
+    }
+
     /// How many delays so far exceeded `limit`.
     pub fn slower_than(&self, measure: Measure, limit: Duration) -> u64 {
         let histograms = self.series[measure as usize].iter().flat_map(|series| [&series.earlier, &series.this_second]);
@@ -178,6 +113,7 @@ impl Meter {
 
     /// Gives the timeline its next point.
     pub(super) fn tick(&mut self, connected: usize) -> &Second {
+        self.record_batches();
         let latency = self.series.iter_mut().flatten().map(|series| (series.measure, series.fold())).collect();
         let (own_cpu, _) = std::mem::replace(&mut self.lap, Stopwatch::start()).read();
         self.timeline.push(Second { at_seconds: self.whole.read().1, connected, own_cpu, latency });
@@ -190,6 +126,7 @@ impl Meter {
     }
 
     pub(super) fn finish(mut self) -> Outcome {
+        self.record_batches();
         let total = |series: &mut Series| {
             series.fold();
             (series.measure, summarise(&series.earlier))
@@ -245,6 +182,17 @@ mod tests {
         assert_eq!(meter.slower_than(Measure::Ask, Duration::from_millis(1)), 1);
         let total = meter.finish().of(Measure::Ask);
         assert_eq!((total.count, total.p50_ms, total.max_ms), (100, 1.0, 2.0));
+    }
+
+    #[test]
+    fn a_batch_counts_once_for_each_question_and_viewer() {
+        let (mut meter, mut ledger) = (Meter::new(), crate::check::Ledger::default());
+        let message = [10_000, 10_500].map(|due| crate::check::marker::text(ledger.open(due), 2000)).concat();
+        for now in [10_900, 11_000, 12_000] {
+            meter.deliver_batch(ledger.batch(message.as_bytes(), |_| None).unwrap(), now);
+        }
+        let total = meter.finish().of(Measure::Delivery);
+        assert_eq!((total.count, total.p50_ms, total.max_ms), (6, 1.0, 2.0));
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! An audience of viewers, the pace of its actions, and the measurement of what it sees. Knows no server's protocol.
 
 mod meter;
+mod outcome;
 mod pace;
 mod viewer;
 
@@ -12,7 +13,8 @@ use std::{
 };
 
 use anyhow::ensure;
-pub use meter::{Counts, Latency, Measure, Meter, Outcome, Second};
+pub use meter::Meter;
+pub use outcome::{Counts, Latency, Measure, Outcome, Second};
 pub use pace::{Schedule, side_by_side};
 use tokio::{sync::Semaphore, task::JoinSet, time};
 pub use viewer::{Dialect, Heard, Viewer};

@@ -216,7 +216,15 @@ impl Viewer {
 
     fn track(&self, crowd: &Crowd, message: &[u8], is_snapshot: bool) {
         let (mut tracker, mut meter, now) = (self.tracker.borrow_mut(), crowd.meter(), self.heard_at.get());
-        let session = (&mut *self.room.borrow_mut(), self.dialect.borrow().rank_of());
+        let (mut ledger, rank_of) = (self.room.borrow_mut(), self.dialect.borrow().rank_of());
+        if !is_snapshot
+            && let Some(batch) = ledger.batch(message, rank_of)
+            && batch.earliest_due >= self.arrived
+            && tracker.batch(&batch)
+        {
+            return meter.deliver_batch(batch, now);
+        }
+        let session = (&mut *ledger, rank_of);
         let (faults, mut delivery) = meter.deliveries();
         let delivered = |due: Micros| delivery(now.saturating_sub(due.max(self.arrived)));
         if is_snapshot {
