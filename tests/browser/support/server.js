@@ -1,0 +1,105 @@
+// A real `plenum` on loopback, and the API calls that set a scene.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { createInterface } from "node:readline";
+import { Plenum } from "../../../gateway/web/assets/client/index.js";
+
+export const ROOT = resolve(import.meta.dirname, "../../..");
+export const BINARY = resolve(ROOT, process.env.PLENUM_BIN_DIR ?? "target/debug", "plenum");
+export const API_KEY = "a-key-for-the-browser-tests";
+export const SECRETS = { PLENUM_API_KEY: API_KEY, PLENUM_SECRET: "a secret for the browser tests, long enough" };
+
+/** A folder that is gone when the test process is. */
+export function scratchFolder() {
+  const folder = mkdtempSync(join(tmpdir(), "plenum-browser-"));
+  process.once("exit", () => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+/** Spawns a process that can't outlive the tests. `stop` is `kill -9`. */
+export function launch(command, args, options) {
+  const child = spawn(command, args, options);
+  const kill = () => child.kill("SIGKILL");
+  const exited = once(child, "exit").finally(() => process.off("exit", kill));
+  process.once("exit", kill);
+  return { child, stop: () => (kill(), exited) };
+}
+
+async function run(listen, flags) {
+  const args = ["--listen", listen, "--admin-listen", "127.0.0.1:0", "--log-format", "json", ...flags];
+  const { child, stop } = launch(BINARY, args, {
+    env: { ...process.env, ...SECRETS },
+    stdio: ["ignore", "ignore", "pipe"],
+  });
+  const log = [];
+  for await (const line of createInterface(child.stderr)) {
+    log.push(line);
+    const port = line.includes('"listener":"public"') && line.match(/"address":"[^"]*:(\d+)"/)?.[1];
+    if (!port) continue;
+    child.stderr.resume();
+    return { port: Number(port), stop };
+  }
+  throw new Error(`plenum did not start:\n${log.join("\n")}`);
+}
+
+/** With `durable`, it keeps its sessions on disk, and `start` brings it back on the same port after `stop`. */
+export async function startServer({ host = "127.0.0.1", durable = false, flags = [] } = {}) {
+  const allFlags = [...(durable ? ["--data-dir", scratchFolder()] : ["--in-memory"]), ...flags];
+  let running = await run(`${host}:0`, allFlags);
+  const { port } = running;
+  const url = `http://127.0.0.1:${port}/`;
+  const client = new Plenum({ url });
+  return {
+    port,
+    url,
+    stop: () => running.stop(),
+    start: async () => void (running = await run(`${host}:${port}`, allFlags)),
+    session: (options) => createSession(client, url, options),
+  };
+}
+
+async function createSession(client, url, options) {
+  const created = await client.createSession(API_KEY, { title: "A test session", ...options });
+  const owner = client.session(created.id, created.token);
+  const pageFor = (page, token) => `${url}${page}#${new URLSearchParams({ session: created.id, token })}`;
+
+  async function participant() {
+    const { token } = await client.join({ invite: created.invite, passcode: options?.passcode });
+    return client.session(created.id, token);
+  }
+
+  return {
+    ...created,
+    owner,
+    participant,
+    audienceUrl: `${url}#invite=${created.invite}`,
+    presentUrl: pageFor("present", created.token),
+    projectorUrl: async () => pageFor("projector", (await owner.createLink("projector")).token),
+    /** Asks as a new participant. */
+    ask: async (text, name) => (await participant()).ask({ text, name }),
+    /** Gives a question the votes of `count` new participants. */
+    vote: ({ id }, count = 1) => Promise.all(Array.from({ length: count }, async () => (await participant()).vote(id))),
+    /** The texts of all its questions, in the order asked. */
+    texts: async (query) => (await owner.allQuestions({ sort: "oldest", ...query })).map(({ text }) => text),
+  };
+}
+
+/** Asks `count` numbered questions as the owner, a few at a time, within a staff token's allowance. */
+export async function flood({ owner }, count) {
+  let next = 0;
+  async function asker() {
+    while (next < count) {
+      const text = `Question number ${next++} of the flood`;
+      while (!(await owner.ask({ text }).catch(waitOutLimit)));
+    }
+  }
+  await Promise.all(Array.from({ length: 16 }, asker));
+}
+
+async function waitOutLimit(error) {
+  if (error.code !== "rate_limited") throw error;
+  await new Promise((resolve) => setTimeout(resolve, error.retryAfterMs));
+}
