@@ -50,9 +50,9 @@ impl Row {
     /// Where a search starts. A poor guess only costs trials.
     fn first_guess(self, system: &System, audience: usize) -> f64 {
         let (fanout, rooms) = match system.peer {
-            None => (1_300.0, 9_000.0),
-            Some(Peer::Bun) => (300.0, 9_000.0),
-            Some(Peer::BatchingBun) => (1_100.0, 10_000.0),
+            None => (1_600.0, 9_000.0),
+            Some(Peer::Bun) => (330.0, 7_500.0),
+            Some(Peer::BatchingBun) => (2_800.0, 7_500.0),
             Some(Peer::Nchan) => (13.0, 4_400.0),
             Some(Peer::SocketIo) => (6.0, 2_600.0),
             Some(Peer::Nats) => (10.0, 3_800.0),
@@ -61,7 +61,7 @@ impl Row {
         match self {
             Self::Rooms => rooms,
             Self::Votes => audience as f64 * 2.0,
-            Self::EqualBytes if fanout > 100.0 => fanout * 0.65,
+            Self::EqualBytes if fanout > 100.0 => fanout * 0.8,
             _ => fanout,
         }
     }
