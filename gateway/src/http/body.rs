@@ -1,37 +1,48 @@
 //! Reads bodies, frames and queries, and says what is wrong with a bad one.
 
-use std::sync::Arc;
+use std::time::Duration;
 
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
+use bytes::Bytes;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
+use hyper::body::{Body, Incoming};
 use plenum_proto::{Code, Problem};
 use serde::de::DeserializeOwned;
 
 use super::Refusal;
-use crate::Gateway;
+use crate::options::Limits;
+
+const DISCARD: Duration = Duration::from_secs(2);
 
 /// A JSON body, whatever the request calls its type: `curl -d` says that it is a form.
 pub(super) struct Json<T>(pub(super) T);
 
 pub(super) struct Query<T>(pub(super) T);
 
-impl<T: DeserializeOwned> FromRequest<Arc<Gateway>> for Json<T> {
+/// Reads the whole body before the request is judged. hyper closes a connection on which one is left unread, without
+/// saying so, and the client's next request would fail.
+pub(super) async fn read(mut body: Incoming, limits: &Limits) -> Result<Bytes, Problem> {
+    let (limit, timeout) = (limits.max_body_bytes, limits.read_timeout);
+    if body.size_hint().lower() <= limit as u64 {
+        match tokio::time::timeout(timeout, Limited::new(&mut body, limit).collect()).await {
+            Ok(Ok(whole)) => return Ok(whole.to_bytes()),
+            Ok(Err(error)) if error.is::<LengthLimitError>() => {}
+            Ok(Err(_)) => return Err(Code::Malformed.because("The body was cut short.")),
+            Err(_) => return Err(Code::RequestTimeout.because(format!("The body did not arrive within {timeout:?}."))),
+        }
+    }
+    // A client that is still sending would see a reset connection in place of the refusal.
+    tokio::spawn(tokio::time::timeout(DISCARD, async move { while let Some(Ok(_)) = body.frame().await {} }));
+    Err(Code::TooLarge.because(format!("A request's body may have {limit} bytes.")))
+}
+
+impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Json<T> {
     type Rejection = Refusal;
 
-    async fn from_request(request: Request, gateway: &Arc<Gateway>) -> Result<Self, Refusal> {
-        let (limit, timeout) = (gateway.options.limits.max_body_bytes, gateway.options.limits.read_timeout);
-        let too_large = || Code::TooLarge.because(format!("A request's body may have {limit} bytes."));
-        if hyper::body::Body::size_hint(request.body()).lower() > limit as u64 {
-            return Err(too_large().into());
-        }
-        let body = match tokio::time::timeout(timeout, Limited::new(request.into_body(), limit).collect()).await {
-            Ok(Ok(body)) => Ok(body.to_bytes()),
-            Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
-            Ok(Err(_)) => Err(Code::Malformed.because("The body was cut short.")),
-            Err(_) => Err(Code::RequestTimeout.because(format!("The body did not arrive within {timeout:?}."))),
-        };
-        Ok(Self(parse_json(&body?)?))
+    async fn from_request(request: Request, _: &S) -> Result<Self, Refusal> {
+        let body = request.into_body().collect().await.map(|body| body.to_bytes());
+        Ok(Self(parse_json(&body.unwrap_or_default())?))
     }
 }
 

@@ -63,20 +63,11 @@ pub(crate) fn router(gateway: &Arc<Gateway>, admin: &Admin) -> Router {
 pub(crate) async fn handle(gateway: &Gateway, router: &Router, peer: IpAddr, request: Request<Incoming>) -> Response {
     let (visit, started) = (Visit { request_id: rand::random(), peer: peer.to_canonical() }, Instant::now());
     let request_id = format!("{:016x}", visit.request_id);
-    let mut request = request.map(Body::new);
     let method = request.method().clone();
     let span = tracing::info_span!(target: trace::TARGET, "request", otel.kind = "server", request_id, %method);
-    let span =
-        trace::follow(span, request.headers().get(trace::HEADER).and_then(|it| it.to_str().ok()).unwrap_or_default());
-    let mut response = match origin::check(gateway, visit, &request) {
-        Err(problem) => Refusal(problem).into_response(),
-        Ok(Some(cors)) if origin::is_preflight(&request) => cors.preflight(),
-        Ok(cors) => {
-            request.extensions_mut().insert(visit);
-            let Ok(response) = router.clone().call(request).instrument(span).await;
-            cors.into_iter().fold(response, |response, cors| cors.allow(response))
-        }
-    };
+    let traceparent = request.headers().get(trace::HEADER).and_then(|value| value.to_str().ok());
+    let span = trace::follow(span, traceparent.unwrap_or_default());
+    let mut response = route(gateway, router, visit, request).instrument(span).await;
 
     // Paths are not logged, since a client may put anything in one.
     let (status, code) = (response.status().as_u16(), response.extensions().get::<Code>().copied());
@@ -93,6 +84,23 @@ pub(crate) async fn handle(gateway: &Gateway, router: &Router, peer: IpAddr, req
         headers.insert(header::STRICT_TRANSPORT_SECURITY, HeaderValue::from_static("max-age=15552000"));
     }
     response
+}
+
+async fn route(gateway: &Gateway, router: &Router, visit: Visit, request: Request<Incoming>) -> Response {
+    let (mut head, body) = request.into_parts();
+    let body = body::read(body, &gateway.options.limits).await;
+    let cors = origin::check(gateway, visit, &head.headers);
+    let response = match (body, &cors) {
+        (Err(problem), _) => ([(header::CONNECTION, "close")], Refusal(problem)).into_response(),
+        (_, Err(problem)) => Refusal(problem.clone()).into_response(),
+        (_, Ok(Some(_))) if origin::is_preflight(&head) => origin::preflight(),
+        (Ok(body), Ok(_)) => {
+            head.extensions.insert(visit);
+            let Ok(response) = router.clone().call(Request::from_parts(head, Body::from(body))).await;
+            response
+        }
+    };
+    cors.into_iter().flatten().fold(response, |response, cors| cors.allow(response))
 }
 
 fn json_response(status: axum::http::StatusCode, json: impl Into<Body>) -> Response {

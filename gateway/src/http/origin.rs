@@ -1,8 +1,8 @@
 //! Which other sites' pages may call the API. Tokens are never sent by a browser of its own accord, so this is a second
 //! line: it keeps a hostile page from using its visitors to guess codes or hold sockets.
 
-use axum::extract::Request;
-use axum::http::{HeaderValue, Method, StatusCode, header};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use plenum_proto::{Code, Problem};
 use url::Url;
@@ -14,8 +14,7 @@ use crate::Gateway;
 pub(super) struct Cors(HeaderValue);
 
 /// `None` for our own pages and for callers that are no browser.
-pub(super) fn check(gateway: &Gateway, visit: Visit, request: &Request) -> Result<Option<Cors>, Problem> {
-    let headers = request.headers();
+pub(super) fn check(gateway: &Gateway, visit: Visit, headers: &HeaderMap) -> Result<Option<Cors>, Problem> {
     let Some(value) = headers.get(header::ORIGIN) else { return Ok(None) };
     let origin = value.to_str().ok().and_then(|origin| Url::parse(origin).ok());
     if let Some(origin) = &origin {
@@ -40,23 +39,21 @@ pub(super) fn check(gateway: &Gateway, visit: Visit, request: &Request) -> Resul
     ))
 }
 
-pub(super) fn is_preflight(request: &Request) -> bool {
-    request.method() == Method::OPTIONS && request.headers().contains_key(header::ACCESS_CONTROL_REQUEST_METHOD)
+pub(super) fn is_preflight(head: &Parts) -> bool {
+    head.method == Method::OPTIONS && head.headers.contains_key(header::ACCESS_CONTROL_REQUEST_METHOD)
+}
+
+pub(super) fn preflight() -> Response {
+    let allowed = "authorization, content-type, idempotency-key, last-event-id, traceparent";
+    let headers = [
+        (header::ACCESS_CONTROL_ALLOW_METHODS, "GET, POST, PUT, PATCH, DELETE"),
+        (header::ACCESS_CONTROL_ALLOW_HEADERS, allowed),
+        (header::ACCESS_CONTROL_MAX_AGE, "7200"),
+    ];
+    (StatusCode::NO_CONTENT, headers).into_response()
 }
 
 impl Cors {
-    pub(super) fn preflight(self) -> Response {
-        let headers = [
-            (header::ACCESS_CONTROL_ALLOW_METHODS, "GET, POST, PUT, PATCH, DELETE"),
-            (
-                header::ACCESS_CONTROL_ALLOW_HEADERS,
-                "authorization, content-type, idempotency-key, last-event-id, traceparent",
-            ),
-            (header::ACCESS_CONTROL_MAX_AGE, "7200"),
-        ];
-        self.allow((StatusCode::NO_CONTENT, headers).into_response())
-    }
-
     pub(super) fn allow(self, mut response: Response) -> Response {
         let headers = response.headers_mut();
         headers.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, self.0);

@@ -31,7 +31,7 @@ pub(super) async fn create(
         [bearer(&headers)?, &gateway.api_key].map(|key| hash(key.as_bytes()).map(u64::to_be_bytes).concat());
     verify_slices_are_equal(&given, &expected)
         .map_err(|_| Code::Unauthorized.because("Creating a session needs the API key."))?;
-    let Json(create) = Json::from_request(request, &gateway).await?;
+    let Json(create) = Json::from_request(request, &()).await?;
     // A retry must reach the session that the first attempt made, so the key decides the id.
     let key = given_key(&headers)?;
     let session = key.map_or_else(rand::random, |key| {
@@ -70,7 +70,7 @@ pub(super) async fn join(
     let (client, allowances) = (gateway.client(visit, request.headers()), &gateway.allowances);
     // A phone sends the last token that it had, which may be another session's.
     let held = bearer(request.headers()).and_then(|token| gateway.verify(token)).ok();
-    let Json(JoinRequest { code, invite, passcode }) = Json::from_request(request, &gateway).await?;
+    let Json(JoinRequest { code, invite, passcode }) = Json::from_request(request, &()).await?;
     gateway.pressure.admit(Priority::Audience)?;
     allowances.joins.take(&client)?;
     let newcomer = Token { session: SessionId(rand::random()), caller: Caller::new(Role::Participant, rand::random()) };
