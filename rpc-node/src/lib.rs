@@ -94,9 +94,14 @@ pub async fn run(
     metrics::report(admin, &links);
 
     let (reporter, health) = tonic_health::server::health_reporter();
+    // Lets grpcurl and its like call the health service with no .proto file.
+    let reflection = tonic_reflection::server::Builder::configure()
+        .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+        .build_v1()?;
     let node = NodeServer::new(link::Service(links.clone())).max_decoding_message_size(MAX_MESSAGE);
     let serving = server
         .add_service(health)
+        .add_service(reflection)
         .add_service(InterceptedService::new(node, link::authenticator(links.clone())))
         .serve_with_incoming_shutdown(TcpIncoming::from(listener).with_nodelay(Some(true)), links.closing.cancelled());
     let stopping = async {

@@ -73,7 +73,8 @@ impl Session {
             Kind::Unvoted(votes) => self.apply_votes(votes, false, changes),
             Kind::Muted(mute) => self.apply_mute(mute, true, changes),
             Kind::Unmuted(mute) => self.apply_mute(mute, false, changes),
-            Kind::PollSaved(definition) => {
+            Kind::PollSaved(mut definition) => {
+                definition.options.truncate(u32::BITS as usize);
                 let id = definition.id;
                 changes.push(Change::Poll { id, before: self.polls.get(&id).map(|poll| poll.definition.clone()) });
                 self.last_poll = self.last_poll.max(id);
@@ -134,7 +135,7 @@ impl Session {
             choices => poll.answers.insert(answer.participant, choices),
         };
         for (option, count) in poll.results.counts.iter_mut().enumerate() {
-            *count = *count + (answer.choices >> option & 1) - (before.unwrap_or(0) >> option & 1);
+            *count = (*count + (answer.choices >> option & 1)).saturating_sub(before.unwrap_or(0) >> option & 1);
         }
         poll.results.voters = poll.answers.len() as u32;
         changes.extend([Change::PollResults(answer.poll), Change::Mine(answer.participant)]);

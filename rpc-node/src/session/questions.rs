@@ -102,6 +102,8 @@ impl Questions {
     }
 
     pub(super) fn add(&mut self, mut record: log::Question) -> Question {
+        // Only a damaged log repeats an id, and the indexes must agree even then.
+        self.remove(record.id);
         let status = record.standing.get_or_insert_default().status();
         self.last_id = self.last_id.max(record.id);
         self.by_author.insert((record.author, record.id));

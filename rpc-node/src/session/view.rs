@@ -145,10 +145,10 @@ impl Session {
         mine
     }
 
-    /// Where a chain of merges ends. It has no loop, since only a hidden question points on, and never to a hidden one
-    /// at the time.
+    /// Where a chain of merges ends. Only a damaged log could make it loop.
     fn successor(&self, question: &Question) -> Option<Ordinal> {
-        let last = successors(Some(question), |step| self.question(step.standing().merged_into?)).last()?;
+        let chain = successors(Some(question), |step| self.question(step.standing().merged_into?));
+        let last = chain.take(self.question_count()).last()?;
         Sight::Audience.sees(last).then_some(Ordinal(last.id()))
     }
 }

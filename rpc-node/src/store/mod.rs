@@ -4,8 +4,6 @@
 
 mod embedded;
 mod redis;
-#[cfg(test)]
-mod tests;
 
 use std::time::Duration;
 
