@@ -16,6 +16,7 @@ from .member import FleetError, Member, end
 
 SERVERS = ("plenum-gateway", "plenum-rpc-node")
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", DEPLOY.parent / "target")).resolve()
+COLUMNS = "{:<11} {:<8} {:<23} {:<23} {}"
 EPILOG = """The programs come from $PLENUM_BIN_DIR, or else are built with cargo. Members get the PLENUM_ variables
 that were set for `start`, and over those the ones set for the command that starts them."""
 
@@ -104,8 +105,9 @@ def show(fleet: Fleet, as_json: bool) -> None:
     if as_json:
         print(json.dumps({"dir": str(fleet.folder), "nodes_name": NODES_NAME, "members": rows}, indent=2))
         return
-    for row in [{column: column.upper() for column in ("name", "pid", "address", "admin", "state")}, *rows]:
-        print("{:<11} {:<8} {:<23} {:<23} {}".format(*(cell or "-" for cell in row.values())))
+    print(COLUMNS.format("NAME", "PID", "ADDRESS", "ADMIN", "STATE"))
+    for row in rows:
+        print(COLUMNS.format(*(cell or "-" for cell in row.values())))
     print(f"\nLogs:    {fleet.folder}/NAME/log")
     if gateways := fleet.running("gateway"):
         key_file = fleet.folder / SECRET_FILES["PLENUM_API_KEY"]

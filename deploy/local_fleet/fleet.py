@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from . import health
-from .member import HOST, FleetError, Member, end, free_port, is_free, wait_for
+from .member import HOST, FleetError, Member, end, free_port, is_free
 
 DEPLOY = Path(__file__).resolve().parent.parent
 # SRV records carry ports, so all nodes can share one loopback address.
@@ -95,17 +95,19 @@ class Fleet:
         self.launch([member])
 
     def add_shard(self) -> None:
-        if not (servers := self.running("redis")):
-            raise FleetError("no Redis server is running: restart them first")
+        servers = self.of_kind("redis")
+        if servers != self.running("redis"):
+            raise FleetError("slots can move only while every Redis server runs: restart those that are stopped")
         primary, replica = self.enrol("redis"), self.enrol("redis")
         self.launch([primary, replica])
         for new in (primary, replica):
-            manage_cluster("add-node", new.address, servers[0].address)
+            health.ask_redis(new, "CLUSTER", "MEET", HOST, str(servers[0].port))
         identity = health.ask_redis(primary, "CLUSTER", "MYID")
         replica.wait_until("replicate", lambda: health.ask_redis(replica, "CLUSTER", "REPLICATE", identity) == "OK")
-        # Slots may move only once the newcomer and every other member agree on who holds them.
-        check = ["redis-cli", "--cluster", "check", primary.address]
-        wait_for("Redis to agree", lambda: not subprocess.run(check, capture_output=True, check=False).returncode)
+        # Slots may move only once every member knows the new pair, and the pair knows who holds them.
+        for server in self.of_kind("redis"):
+            server.wait_until("know the new shard", partial(health.ask_redis, server, "CLUSTER", "REPLICAS", identity))
+        self.wait_for_replicas()
         manage_cluster("rebalance", primary.address, "--cluster-use-empty-masters")
         self.wait_for_replicas()
 

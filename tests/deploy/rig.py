@@ -2,6 +2,7 @@
 
 import atexit
 import functools
+import importlib
 import json
 import os
 import re
@@ -21,7 +22,7 @@ SECRETS = {"PLENUM_SECRET": "a-fleet-secret-for-tests-0123456789", "PLENUM_API_K
 ANY_PORTS = ("--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0")
 
 sys.path.append(str(ROOT / "deploy"))
-from local_fleet.member import free_port as free_port  # noqa: E402
+free_port = importlib.import_module("local_fleet.member").free_port
 
 # The tests choose every setting themselves, and reach their servers directly.
 for inherited in [name for name in os.environ if name.startswith("PLENUM_") and not name.endswith("_DIR")]:

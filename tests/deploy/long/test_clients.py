@@ -4,7 +4,18 @@ import json
 import unittest
 
 from manual import block_with, run_on
-from rig import ROOT, SECRETS, Fleet, Process, Session, all_in_one, call, run, scratch, shared_fleet
+from rig import (
+    ROOT,
+    SECRETS,
+    Fleet,
+    Process,
+    Session,
+    all_in_one,
+    call,
+    run,
+    scratch,
+    shared_fleet,
+)
 
 
 class Clients(unittest.TestCase):

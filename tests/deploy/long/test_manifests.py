@@ -59,7 +59,7 @@ class Manifests(unittest.TestCase):
         for folder in ("deploy", "deploy/kubernetes"):
             file = scratch() / "all.yaml"
             file.write_text(yaml.safe_dump_all(objects(folder)))
-            self.assertEqual(run("kubernetes-validate", "--strict", file).count("Validated"), len(objects(folder)))
+            self.assertEqual(run("kubernetes-validate", "--strict", file).count("passed"), len(objects(folder)))
 
     def test_each_pod_starts_its_program_rightly(self):
         deployments = of_kind("Deployment") + of_kind("Deployment", folder="deploy/kubernetes")

@@ -61,12 +61,19 @@ class OpenApi(unittest.TestCase):
         folder = scratch()
         with all_in_one(*GENEROUS) as server:
             url = f"http://{server.address('public')}"
-            paths = call(f"{url}/v1/openapi.json")["paths"]
+            document = call(f"{url}/v1/openapi.json")
+            paths = document["paths"]
+            # The one body that can't be guessed: it names the session's second question.
+            merge = paths["/v1/sessions/{id}/questions/{question}/merge"]["post"]["requestBody"]
+            merge["content"]["application/json"]["example"] = {"from": ["2"]}
+            (folder / "openapi.json").write_text(json.dumps(document))
             operations = {f"{method.upper()} {path}" for path, methods in paths.items() for method in methods}
             (folder / "schemathesis.toml").write_text(configuration(url, sorted(operations)))
-            flags = ["--checks", CHECKS, "--phases", "coverage,fuzzing", "--max-examples", 50, "--seed", 1]
+            flags = ["--checks", CHECKS, "--phases", "examples,coverage,fuzzing", "--max-examples", 50, "--seed", 1]
             report = ["--report-ndjson-path", "events.ndjson", "--no-color"]
-            done = attempt("schemathesis", "run", f"{url}/v1/openapi.json", *flags, *report, cwd=folder, timeout=900)
+            done = attempt(
+                "schemathesis", "run", "openapi.json", "--url", url, *flags, *report, cwd=folder, timeout=900
+            )
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
         self.assertEqual(operations - STREAMS - succeeded(folder / "events.ndjson"), set(), "these never got a 2xx")
 

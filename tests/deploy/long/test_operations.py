@@ -6,7 +6,20 @@ import unittest
 from urllib.parse import quote
 
 from manual import block_with, dashboard_queries
-from rig import ROOT, SECRETS, Fleet, Process, Session, call, fetch, free_port, run, scratch, shared_fleet, until
+from rig import (
+    ROOT,
+    SECRETS,
+    Fleet,
+    Process,
+    Session,
+    call,
+    fetch,
+    free_port,
+    run,
+    scratch,
+    shared_fleet,
+    until,
+)
 
 
 class Operations(unittest.TestCase):

@@ -3,7 +3,17 @@
 import unittest
 
 import yaml
-from rig import ANY_PORTS, ROOT, SECRETS, Process, Session, attempt, free_port, scratch, until
+from rig import (
+    ANY_PORTS,
+    ROOT,
+    SECRETS,
+    Process,
+    Session,
+    attempt,
+    free_port,
+    scratch,
+    until,
+)
 
 PODS = ROOT / "deploy/kubernetes/redis"
 [CONTAINER] = next(yaml.safe_load_all((PODS / "redis.yaml").read_text()))["spec"]["template"]["spec"]["containers"]

@@ -52,7 +52,9 @@ class Examples(unittest.TestCase):
 
     def test_curl_runs_a_whole_session(self):
         with all_in_one() as server:
-            shown = run(ROOT / "examples/session.sh", env=SECRETS | {"PLENUM_URL": f"http://{server.address('public')}"})
+            shown = run(
+                ROOT / "examples/session.sh", env=SECRETS | {"PLENUM_URL": f"http://{server.address('public')}"}
+            )
         self.assertRegex(shown, r'data: ?{"type":"snapshot".*"Does curl work\?".*"votes":1,"status":"answered"')
         self.assertRegex(shown.splitlines()[-1], r"Does curl work\?.*answered")
 

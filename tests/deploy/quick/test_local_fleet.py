@@ -3,7 +3,19 @@
 import socket
 import unittest
 
-from rig import ROOT, SECRETS, Fleet, Process, Session, attempt, call, run, scratch, shared_fleet, until
+from rig import (
+    ROOT,
+    SECRETS,
+    Fleet,
+    Process,
+    Session,
+    attempt,
+    call,
+    run,
+    scratch,
+    shared_fleet,
+    until,
+)
 
 AUDIENCE = 60
 
