@@ -10,7 +10,11 @@ import { Plenum } from "../../../gateway/web/assets/client/index.js";
 export const ROOT = resolve(import.meta.dirname, "../../..");
 export const BINARY = resolve(ROOT, process.env.PLENUM_BIN_DIR ?? "target/debug", "plenum");
 export const API_KEY = "a-key-for-the-browser-tests";
-export const SECRETS = { PLENUM_API_KEY: API_KEY, PLENUM_SECRET: "a secret for the browser tests, long enough" };
+export const SECRETS = {
+  PLENUM_API_KEY: API_KEY,
+  PLENUM_WEBHOOK_SECRET: `whsec_${btoa("a webhook secret for the tests")}`,
+  PLENUM_SECRET: "a secret for the browser tests, long enough",
+};
 
 /** A folder that is gone when the test process is. */
 export function scratchFolder() {
@@ -62,7 +66,8 @@ export async function startServer({ host = "127.0.0.1", durable = false, flags =
 }
 
 async function createSession(client, url, options) {
-  const created = await client.createSession(API_KEY, { title: "A test session", ...options });
+  const settings = { title: "A test session", ...options };
+  const created = await client.createSession(API_KEY, settings);
   const owner = client.session(created.id, created.token);
   const pageFor = (page, token) => `${url}${page}#${new URLSearchParams({ session: created.id, token })}`;
 
@@ -73,6 +78,7 @@ async function createSession(client, url, options) {
 
   return {
     ...created,
+    title: settings.title,
     owner,
     participant,
     audienceUrl: `${url}#invite=${created.invite}`,

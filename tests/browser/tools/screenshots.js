@@ -42,12 +42,15 @@ await shoot("audience-empty", empty.audienceUrl, ["phone"]);
 await shoot("projector-empty", await empty.projectorUrl(), ["wall"]);
 
 const session = await allHands(server, { moderation: true });
+for (const text of ["Who decides the hiring plan?", "Could meetings start later?"]) await session.ask(text);
+const showLive = press(/^Live/);
 const projectorUrl = await session.projectorUrl();
 await shoot("audience", session.audienceUrl, ["phone", "laptop"], press("Upvote"));
 await session.owner.highlight(session.questions[0].id);
 await shoot("projector", projectorUrl, ["wall"]);
-await shoot("presenter", session.presentUrl, ["phone", "laptop", "wall"]);
+await shoot("presenter", session.presentUrl, ["phone", "laptop", "wall"], showLive);
 await shoot("merge", session.presentUrl, ["laptop"], async (page) => {
+  await showLive(page);
   await press("More")(page);
   await press("Find duplicates")(page);
 });

@@ -54,7 +54,7 @@ export function startComposer({ api, redraw }, onAsked) {
     const retry = { key: draft.key, retries: Infinity, signal: sending.signal, onRetry };
     try {
       const question = await api.ask({ text: draft.text, name: draft.name.trim() || undefined }, retry);
-      toast(question.status === "pending" ? "Sent. It appears once a moderator approves it." : "Your question is in.");
+      toast(question.status === "pending" ? "Sent for review." : "Your question is in.");
       onAsked(question);
     } catch (error) {
       // `gone` means that an earlier try arrived, and the question has since been removed.

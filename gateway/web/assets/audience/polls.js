@@ -51,7 +51,7 @@ export function startPolls({ api, redraw }) {
         "p",
         { class: "meta" },
         h("span", {}, status),
-        open && chosen.length > 0 && button("Clear my answer", () => answers.set(id, []), { class: "link" }),
+        open && chosen.length > 0 && button("Clear", () => answers.set(id, []), { class: "link" }),
       ),
     );
   }

@@ -109,7 +109,8 @@ export function startQuestions({ api, stream, redraw }) {
       $("highlight-body"),
       question && [userText("p", "highlight-text", question.text), h("p", { class: "meta" }, byline(question))],
     );
-    if (question && question.id !== highlighted) announce(`Now answering: ${question.text}`);
+    // Emptied too, or the words of a question since hidden would linger there.
+    if ((question?.id ?? null) !== highlighted) announce(question ? `Now answering: ${question.text}` : "");
     highlighted = question?.id ?? null;
   }
 

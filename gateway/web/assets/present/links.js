@@ -8,6 +8,8 @@ import { dateAndTime } from "../ui/text.js";
 import { button } from "../ui/widgets.js";
 import { copy } from "./share.js";
 
+const HOLDERS = { owner: "Reissued host", moderator: "Moderator", projector: "Projector" };
+
 /** @param {Desk} desk */
 export function startLinks({ api, joinUrl }) {
   async function refresh() {
@@ -26,7 +28,7 @@ export function startLinks({ api, joinUrl }) {
   /** @param {Link} link */
   function row(link) {
     const about = { "aria-describedby": `link-${link.id}` };
-    const name = `${link.role === "projector" ? "Projector" : "Moderator"} link ${link.id}`;
+    const name = `${HOLDERS[link.role]} link ${link.id.slice(0, 4)}`;
     return h(
       "li",
       { class: "setting", "data-key": link.id },
@@ -43,7 +45,7 @@ export function startLinks({ api, joinUrl }) {
   /** @param {Link} link */
   function revoke({ id, role }) {
     openDialog({
-      title: `Revoke this ${role} link?`,
+      title: `Revoke this ${HOLDERS[role].toLowerCase()} link?`,
       body: h("p", {}, "Everyone who uses it is shut out at once."),
       confirm: "Revoke",
       danger: true,

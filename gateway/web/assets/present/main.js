@@ -1,5 +1,6 @@
 // The page at `/present`, for owners and moderators.
 /** @import { LiveState, PlenumError, SessionClient, Stream } from "../client/index.js" */
+/** @import { Recent } from "../ui/recents.js" */
 import { $, h, patch } from "../ui/dom.js";
 import { announceArrivals, showOffline } from "../ui/feedback.js";
 import { showInvite } from "../ui/invite.js";
@@ -41,6 +42,8 @@ async function present(api) {
   if (role !== "owner" && role !== "moderator") {
     return showNotice("lock", "This is not a presenter’s link", "Ask the session’s host for a moderator link.");
   }
+  /** @type {Recent} */
+  const recent = { id: api.id, role, token: api.token };
   const { join_url: joinUrl } = await showInvite(api);
   const { stream, redraw } = follow(api, {
     draw,
@@ -67,8 +70,7 @@ async function present(api) {
   /** @param {LiveState} state */
   function draw({ session }) {
     if (!saved) announceArrivals(() => desk.state().questions.keys());
-    if (saved !== session)
-      saveRecent({ id: api.id, role, token: api.token, title: session.title, expires_at: session.expires_at });
+    if (saved !== session) saveRecent({ ...recent, title: session.title, expires_at: session.expires_at });
     saved = session;
     showView("desk");
     patch($("role"), desk.owner ? "Host" : "Moderator");

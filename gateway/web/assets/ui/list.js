@@ -74,6 +74,7 @@ export class LiveList {
     } else {
       this.order = ids;
       this.#late.clear();
+      for (const id of this.#dismissed) if (!this.#source.find(id)) this.#dismissed.delete(id);
     }
     const arrived = ids.filter((id, index) => this.#late.has(id) && this.order[index] !== id).length;
     const behind = this.order.some((id, index) => id !== ids[index]);
@@ -98,6 +99,7 @@ export class LiveList {
     change();
     const resorted = this.#sortNext;
     this.#sortNext = false;
+    if (!held || resorted) this.#element.style.marginTop = document.body.style.minHeight = "";
 
     const shifts = (held ? [...hovered, ...onScreen] : onScreen)
       .filter((row) => row.isConnected)
@@ -105,13 +107,25 @@ export class LiveList {
     // Left alone, rows may trade places, and the median follows the many that did not.
     const shift = held ? shifts[0] : shifts.sort((a, b) => a - b)[shifts.length >> 1];
     if (!resorted && (held || listTop < 0)) {
-      if (Math.abs(shift) >= 1) scrollBy(0, shift);
+      if (Math.abs(shift) >= 1) this.#scrollBy(shift);
     } else if (order !== this.order && !prefersStillness()) {
       for (const [row, top] of before) {
         if (!row.isConnected || top === row.offsetTop) continue;
         row.animate({ translate: [`0 ${top - row.offsetTop}px`, "0 0"] }, { duration: 250, easing: "ease-out" });
       }
     }
+  }
+
+  /**
+   * A page that has no room to scroll that far is given some, until the list is let go.
+   * @param {number} shift
+   */
+  #scrollBy(shift) {
+    const { style } = this.#element;
+    const target = scrollY + shift;
+    if (target < 0) style.marginTop = `${parseFloat(style.marginTop || "0") - target}px`;
+    else document.body.style.minHeight = `${target + innerHeight}px`;
+    scrollTo(scrollX, target);
   }
 
   /** The id of the row that has the focus. */

@@ -1,9 +1,11 @@
 // The sessions that this browser has joined or hosts, and its tokens for them.
-/** @import { Role } from "../client/types.js" */
+
 import { h } from "./dom.js";
 import { recall, remember } from "./storage.js";
 import { dateAndTime } from "./text.js";
 import { badge, userText } from "./widgets.js";
+
+/** @typedef {"owner" | "moderator" | "participant"} Role */
 
 /**
  * @typedef {object} Recent
@@ -12,8 +14,8 @@ import { badge, userText } from "./widgets.js";
  * @property {string} token
  * @property {string} [title]
  * @property {string} [expires_at] as last seen; activity moves it on, so it is no reason to drop a token
- * @property {string} [code]
- * @property {string} [invite]
+ * @property {string | null} [code]
+ * @property {string | null} [invite]
  */
 
 const MOST_KEPT = 200;
@@ -46,7 +48,7 @@ export function recentLink({ id, role, token, title, code, invite, expires_at })
       : `present#${new URLSearchParams({ session: id, token })}`;
   const until =
     expires_at && Date.parse(expires_at) > Date.now() ? `Kept until ${dateAndTime(expires_at)}` : "May have expired";
-  const label = { owner: "Host", moderator: "Moderator", projector: "Projector", participant: "Rejoin" }[role];
+  const label = { owner: "Host", moderator: "Moderator", participant: "Rejoin" }[role];
   return h(
     "li",
     {},
