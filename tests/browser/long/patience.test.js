@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { PHONE, useStage } from "../support/browser.js";
-import { BEHIND_A_PROXY, BUFFER_EVENTS, startNginx, STRIP_UPGRADE } from "../support/nginx.js";
+import { BEHIND_A_PROXY, REFUSE_EVENTS, startNginx, STRIP_UPGRADE } from "../support/nginx.js";
 import { ask, expectList, listed } from "../support/pages.js";
 import { startRelay } from "../support/relay.js";
 import { eventually } from "../support/wait.js";
@@ -30,9 +30,9 @@ test("idle streams outlast nginx's 60 s timeout, over a socket and over events",
   assert.deepEqual([socket.dials, events.dials], [["websocket"], ["websocket", "sse"]]);
 });
 
-test("behind a proxy that strips Upgrade and buffers events, the page polls", async (t) => {
+test("behind a proxy that strips Upgrade and refuses events, the page polls", async (t) => {
   const session = await stage.server.session({ moderation: true });
-  const { phone } = await watchedPhone(await startNginx(t, stage.server, [STRIP_UPGRADE, BUFFER_EVENTS]), session);
+  const { phone } = await watchedPhone(await startNginx(t, stage.server, [STRIP_UPGRADE, REFUSE_EVENTS]), session);
   const poll = phone.waitForRequest((request) => request.url().endsWith(session.id));
   await ask(phone, "By polling");
   await poll;

@@ -47,4 +47,4 @@ export async function startNginx(t, server, edits = []) {
 }
 
 export const STRIP_UPGRADE = [/proxy_set_header Upgrade .*/, ""];
-export const BUFFER_EVENTS = [/proxy_http_version 1.1;/, "$& proxy_ignore_headers X-Accel-Buffering;"];
+export const REFUSE_EVENTS = [/proxy_http_version 1.1;/, "$& if ($uri ~ /events$) { return 403; }"];
