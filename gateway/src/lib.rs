@@ -98,7 +98,10 @@ pub async fn run(config: Config, listener: TcpListener, admin: &Admin, stop: Can
         allowances: Allowances::new(&options.limits),
         hub: Hub::start(fleet.clone(), &pressure, &metrics.delivery_seconds, options.limits.request_timeout, &closing),
         // The rest are left for requests, so that staff can still act when sockets are refused.
-        sockets: Sockets::new(options.limits.max_sockets.unwrap_or(max_connections - max_connections / 10)),
+        sockets: Sockets::new(
+            options.limits.max_sockets.unwrap_or(max_connections - max_connections / 10),
+            options.limits.subscribe_timeout,
+        ),
         warnings: Occasionally::default(),
         options,
         keyring,

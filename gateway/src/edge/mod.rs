@@ -40,6 +40,10 @@ pub(crate) struct Edge {
 
 impl Edge {
     pub(crate) async fn accept_for_ever(self: Arc<Self>, listener: TcpListener, max_connections: usize) {
+        // An event stream can't be pinged, so the kernel has to notice that its keepalives go unacknowledged.
+        // Connections inherit this. Other systems give up by themselves, only later.
+        #[cfg(target_os = "linux")]
+        let _ = socket2::SockRef::from(&listener).set_tcp_user_timeout(Some(Duration::from_secs(25)));
         let files = Arc::new(Semaphore::new(max_connections));
         loop {
             match listener.accept().await {
@@ -59,9 +63,10 @@ impl Edge {
     fn turn_away(&self, stream: TcpStream) {
         self.gateway.metrics.refused(Code::Overloaded);
         if let (None, Ok(mut stream)) = (&self.tls, stream.into_std()) {
-            let _ = stream.write_all(
-                b"HTTP/1.1 503 Service Unavailable\r\nretry-after: 1\r\ncontent-length: 0\r\nconnection: close\r\n\r\n",
-            );
+            let body = http::problem_json(&Code::Overloaded.because("This gateway holds its limit of connections."));
+            let head = "HTTP/1.1 503 Service Unavailable\r\ncontent-type: application/problem+json\r\nretry-after: 1";
+            let head = format!("{head}\r\nconnection: close\r\ncontent-length: {}\r\n\r\n", body.len());
+            let _ = stream.write_all(&[head.as_bytes(), &body].concat());
         }
     }
 
@@ -85,7 +90,6 @@ impl Edge {
             .timer(TokioTimer::new())
             .header_read_timeout(limits.idle_timeout)
             .max_buf_size(MOST_HEADER_BYTES)
-            .writev(false)
             .serve_connection(TokioIo::new(transport), service)
             .with_upgrades();
         tokio::pin!(connection);

@@ -16,6 +16,7 @@ const MOST_BYTES: usize = 4 << 20;
 /// Past this age only about a snapshot's worth is kept, since a longer replay would cost more than one.
 const RECENT: Duration = Duration::from_secs(20);
 const ALWAYS_KEPT_BYTES: usize = 64 << 10;
+const FLEETING: Duration = Duration::from_secs(1);
 const MOST_MARKS: usize = 8192;
 /// Some clients refuse a frame of a megabyte.
 const FRAME_BYTES: usize = 256 << 10;
@@ -42,6 +43,7 @@ struct Chunk {
     cursor: Cursor,
     events: Box<[u8]>,
     arrived: Instant,
+    fleeting: bool,
 }
 
 struct Snapshot {
@@ -82,7 +84,12 @@ impl Buffer {
         if !update.events.is_empty() {
             self.bytes += update.events.len() + CHUNK_BYTES;
             // Copied, because a slice would keep the link's whole read buffer alive.
-            self.chunks.push_back(Chunk { cursor, events: update.events[..].into(), arrived: now });
+            self.chunks.push_back(Chunk {
+                cursor,
+                events: update.events[..].into(),
+                arrived: now,
+                fleeting: update.fleeting,
+            });
         }
         if self.cursor.replace(cursor) != Some(cursor) {
             self.marks.push_back((cursor, self.end()));
@@ -141,7 +148,11 @@ impl Buffer {
             last += 1;
         }
         let cursor = if last == self.chunks.len() { self.cursor? } else { self.chunks[last - 1].cursor };
-        let lists = self.chunks.range(first..last).map(|chunk| &chunk.events[..]);
+        let lists = self
+            .chunks
+            .range(first..last)
+            .filter(|chunk| !chunk.fleeting || chunk.arrived.elapsed() < FLEETING)
+            .map(|chunk| &chunk.events[..]);
         let frame = framing.wrap(Some(cursor), bytes, |out| write_events(out, stream, cursor, lists));
         Some(Rendered { frame, position: self.start + last as u64, cursor })
     }
@@ -160,7 +171,7 @@ mod tests {
         buffer.reset(cursor(0));
         for &(sequence, events, floor) in updates {
             let update =
-                Update { cursor: Some(cursor(sequence)), events: events.to_owned().into(), floor, asked_us_ago: 0 };
+                Update { cursor: Some(cursor(sequence)), events: events.to_owned().into(), floor, ..Update::default() };
             buffer.push(&update, Instant::now());
         }
         buffer
@@ -185,6 +196,16 @@ mod tests {
             assert_eq!(buffer.resume(refused), None);
         }
         assert_eq!(replay(&buffer, cursor(1)).unwrap(), "removed");
+    }
+
+    #[test]
+    fn old_reactions_are_not_replayed() {
+        let mut buffer = buffer(&[(1, "a", 0)]);
+        for (events, ago) in [("old", FLEETING), ("new", Duration::ZERO)] {
+            let update = Update { cursor: Some(cursor(1)), events: events.into(), fleeting: true, ..Update::default() };
+            buffer.push(&update, Instant::now() - ago);
+        }
+        assert_eq!(replay(&buffer, cursor(0)).unwrap(), "a,new");
     }
 
     #[test]

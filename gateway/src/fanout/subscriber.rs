@@ -69,11 +69,25 @@ impl<'a> Renderer<'a> {
     }
 
     fn events(&mut self, from: Position, framing: Framing) -> Option<&Rendered> {
-        let recent = &mut self.recent[framing as usize];
-        if recent.as_ref().is_none_or(|(rendered_from, _)| *rendered_from != from) {
-            *recent = Some((from, self.buffer.read().events(from, self.stream, framing)?));
+        if self.recent[framing as usize].as_ref().is_none_or(|(rendered_from, _)| *rendered_from != from) {
+            let rendered = self.buffer.read().events(from, self.stream, framing)?;
+            self.keep_up_with(&rendered);
+            self.recent[framing as usize] = Some((from, rendered));
         }
-        recent.as_ref().map(|(_, rendered)| rendered)
+        self.recent[framing as usize].as_ref().map(|(_, rendered)| rendered)
+    }
+
+    fn snapshot(&mut self, not_before: Position, framing: Framing) -> Option<Rendered> {
+        let rendered = self.buffer.read().snapshot(not_before, self.stream, framing)?;
+        self.keep_up_with(&rendered);
+        Some(rendered)
+    }
+
+    /// The buffer may grow during a turn, and no later frame may carry an earlier cursor.
+    fn keep_up_with(&mut self, rendered: &Rendered) {
+        if rendered.position > self.end {
+            (self.end, self.cursor) = (rendered.position, rendered.cursor);
+        }
     }
 }
 
@@ -150,7 +164,7 @@ impl Subscriber {
                 Some(events)
             }
             Place::WantsSnapshot { not_before } => {
-                snapshot = renderer.buffer.read().snapshot(not_before, stream, framing);
+                snapshot = renderer.snapshot(not_before, framing);
                 if snapshot.is_none() {
                     return Delivery::NeedsSnapshot;
                 }

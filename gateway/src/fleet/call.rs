@@ -27,7 +27,7 @@ impl Fleet {
         home: Option<Arc<Link>>,
         timeout: Duration,
     ) -> Result<(Answer, bool), Problem> {
-        let _waiting = self.pressure.wait();
+        let _waiting = self.pressure.wait(SessionId(call.session));
         let deadline = Instant::now() + timeout;
         let attempts = async {
             let (mut declined, mut repeated, mut home) = (Vec::new(), false, home);

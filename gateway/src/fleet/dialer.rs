@@ -16,7 +16,7 @@ use tokio::time::{Instant, MissedTickBehavior};
 use tonic::transport::Endpoint;
 use tonic::{Request, Streaming};
 
-use super::{Fleet, Link};
+use super::{Fleet, Link, Standing};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
@@ -83,7 +83,7 @@ impl Fleet {
         let (outbox, queued) = mpsc::channel(OUTBOX);
         let link = Link::new(node, client.clone(), outbox);
         let upstream = batches(queued)
-            .map(|messages| UpstreamBatch { messages })
+            .map(|(messages, _)| UpstreamBatch { messages })
             .take_until(link.closed.clone().cancelled_owned());
         let downstream = client.link(self.proven(upstream)).await.map_err(refusal)?;
         Ok((link, downstream.into_inner()))
@@ -115,6 +115,9 @@ impl Fleet {
                         bail!("it fell silent");
                     } else if link.closed.is_cancelled() {
                         bail!("it takes nothing that is sent");
+                    } else if link.standing() == Standing::Unready && link.load().0 > 0 && self.best_standing() == Some(Standing::Ready) {
+                        // Closing the link makes the node drop those calls, so they can safely go to another.
+                        bail!("it has lost its store");
                     } else if leaving && link.load() == (0, 0) {
                         return Ok(());
                     } else if checked % CHECKS_PER_PING == 0 {

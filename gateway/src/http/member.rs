@@ -12,6 +12,7 @@ use plenum_proto::link::reply::Answer;
 use plenum_proto::link::{Call, Context, call};
 use plenum_proto::log::Key;
 use plenum_proto::{Code, Command, Problem, Role, SessionId, Token, now_ms};
+use tracing::Instrument;
 
 use super::{Refusal, Visit};
 use crate::Gateway;
@@ -19,6 +20,7 @@ use crate::limits::Priority;
 
 const LONGEST_KEY: usize = 255;
 
+#[derive(Clone)]
 pub(crate) struct Member {
     pub(crate) gateway: Arc<Gateway>,
     pub(crate) token: Token,
@@ -51,13 +53,40 @@ impl FromRequestParts<Arc<Gateway>> for Member {
 impl Member {
     /// Sends a command, within the caller's allowance.
     pub(super) async fn command(&self, action: Action) -> Result<Answer, Problem> {
-        let (role, who) = (self.token.caller.role(), &self.token.caller.subject);
-        let allowances = &self.gateway.allowances;
-        self.gateway.pressure.admit(match action {
+        let (role, pressure) = (self.token.caller.role(), &self.gateway.pressure);
+        let priority = match action {
             _ if role.is_staff() || role == Role::Creator => Priority::Staff,
             Action::React(_) => Priority::Reaction,
             _ => Priority::Audience,
-        })?;
+        };
+        pressure.admit(priority, Some(self.token.session))?;
+        if self.key.is_some() && matches!(action, Action::Ask(_)) {
+            // A client that gives up and retries must still have its allowance put right, so this outlives the request.
+            let member = self.clone();
+            let asking = tokio::spawn(async move { member.charge_and_send(action).await }.in_current_span());
+            return asking.await.unwrap_or_else(|_| Err(Code::Unavailable.because("This gateway is stopping.")));
+        }
+        match self.charge_and_send(action).await? {
+            Answer::Body(body) if priority != Priority::Staff => pressure.hold(body).map(Answer::Body),
+            answer => Ok(answer),
+        }
+    }
+
+    /// Charges for a request that is no command, unless it ends in a 503.
+    pub(crate) async fn charged<T>(&self, request: impl Future<Output = Result<T, Problem>>) -> Result<T, Problem> {
+        let (allowance, who) =
+            (self.gateway.allowances.requests_of(self.token.caller.role()), &self.token.caller.subject);
+        allowance.take(who)?;
+        let outcome = request.await;
+        if outcome.as_ref().is_err_and(|problem| problem.code.is_transient()) {
+            allowance.give_back(who);
+        }
+        outcome
+    }
+
+    async fn charge_and_send(&self, action: Action) -> Result<Answer, Problem> {
+        let (role, who) = (self.token.caller.role(), &self.token.caller.subject);
+        let allowances = &self.gateway.allowances;
         let asking = role == Role::Participant && matches!(action, Action::Ask(_));
         let allowance = if asking { &allowances.asks } else { allowances.requests_of(role) };
         let given_key = self.key.filter(|_| action.needs_key());

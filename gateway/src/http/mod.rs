@@ -26,7 +26,7 @@ use tracing::Instrument;
 pub use address::lan_address;
 pub(crate) use body::parse_json;
 pub(crate) use member::Member;
-pub(crate) use refusal::Refusal;
+pub(crate) use refusal::{Refusal, problem_json};
 
 use crate::Gateway;
 

@@ -2,8 +2,8 @@
 
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use plenum_proto::Problem;
 use plenum_proto::api::{ProblemDetails, to_json};
+use plenum_proto::{Code, Problem};
 
 pub(super) const CONTENT_TYPE: &str = "application/problem+json";
 
@@ -15,12 +15,19 @@ impl From<Problem> for Refusal {
     }
 }
 
+fn status_of(code: Code) -> StatusCode {
+    StatusCode::from_u16(code.http_status()).expect("the table of errors holds real statuses")
+}
+
+pub(crate) fn problem_json(Problem { code, detail, .. }: &Problem) -> Vec<u8> {
+    let title = status_of(*code).canonical_reason().unwrap_or_default();
+    to_json(&ProblemDetails { status: code.http_status(), title, code: *code, detail })
+}
+
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        let Problem { code, detail, retry_after } = self.0;
-        let status = StatusCode::from_u16(code.http_status()).expect("the table of errors holds real statuses");
-        let title = status.canonical_reason().unwrap_or_default();
-        let body = to_json(&ProblemDetails { status: status.as_u16(), title, code, detail: &detail });
+        let (Problem { code, retry_after, .. }, body) = (&self.0, problem_json(&self.0));
+        let (code, status) = (*code, status_of(*code));
         let mut response = (status, [(header::CONTENT_TYPE, CONTENT_TYPE)], body).into_response();
         let headers = response.headers_mut();
         match status {

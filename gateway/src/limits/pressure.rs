@@ -3,15 +3,22 @@
 //! Pressure is the worst of three measures, each as a percentage of what is tolerable: how long events wait to reach
 //! their sockets, how late the runtime runs a timer, and how many calls wait on nodes.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use plenum_proto::{Code, Problem};
+use bytes::Bytes;
+use plenum_proto::{Code, PARTITIONS, Problem, SessionId};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 const SAMPLE: Duration = Duration::from_millis(50);
 const TOLERABLE_DELIVERY_LAG: Duration = Duration::from_millis(1000);
 const TOLERABLE_TIMER_LAG: Duration = Duration::from_millis(250);
 const TOLERABLE_CALLS: u64 = 8192;
+/// So that a busy session whose shard is failing over is refused alone.
+const MOST_CALLS_BLAMED_ON_ALL: u64 = 512;
+const LARGE_ANSWER_BYTES: usize = 128 << 10;
+const LARGE_ANSWERS_BYTES: usize = 256 << 20;
 /// From here, nodes are asked to conflate tallies harder.
 const STRAINED: u64 = 40;
 
@@ -25,37 +32,74 @@ pub(crate) enum Priority {
     Staff = 400,
 }
 
-#[derive(Default)]
 pub(crate) struct Pressure {
     /// The larger of the two lags, as last sampled.
     lag: AtomicU64,
     /// The worst delivery lag since then.
     delivery_lag: AtomicU64,
-    calls: AtomicU64,
+    /// Waiting calls, of which each partition's count up to [`MOST_CALLS_BLAMED_ON_ALL`]. It may dip below 0 in a race.
+    calls: AtomicI64,
+    calls_by_partition: [AtomicU64; PARTITIONS],
+    /// In bytes.
+    large_answers: Arc<Semaphore>,
 }
 
 /// Counts as a waiting call until dropped.
-pub(crate) struct Waiting<'a>(&'a Pressure);
+pub(crate) struct Waiting<'a> {
+    all: &'a AtomicI64,
+    partition: &'a AtomicU64,
+}
+
+/// An answer that counts against the bound until its client has taken all of it.
+struct LargeAnswer {
+    body: Bytes,
+    _room: OwnedSemaphorePermit,
+}
+
+impl Default for Pressure {
+    fn default() -> Self {
+        let ((lag, delivery_lag, calls), large_answers) =
+            (Default::default(), Arc::new(Semaphore::new(LARGE_ANSWERS_BYTES)));
+        Self { lag, delivery_lag, calls, calls_by_partition: [const { AtomicU64::new(0) }; PARTITIONS], large_answers }
+    }
+}
 
 impl Pressure {
     pub(crate) fn percent(&self) -> u64 {
-        self.lag.load(Relaxed).min(Priority::Staff as u64 - 1).max(self.calls.load(Relaxed) * 100 / TOLERABLE_CALLS)
+        self.lag
+            .load(Relaxed)
+            .min(Priority::Staff as u64 - 1)
+            .max(self.calls.load(Relaxed).max(0) as u64 * 100 / TOLERABLE_CALLS)
     }
 
-    pub(crate) fn admit(&self, priority: Priority) -> Result<(), Problem> {
-        if self.percent() >= priority as u64 {
-            return Err(Code::Overloaded.because("The server is too busy. Try again in a moment."));
-        }
-        Ok(())
+    pub(crate) fn admit(&self, priority: Priority, session: Option<SessionId>) -> Result<(), Problem> {
+        let own = session.map_or(0, |session| self.calls_of(session).load(Relaxed) * 100 / TOLERABLE_CALLS);
+        if self.percent().max(own) >= priority as u64 { Err(too_busy()) } else { Ok(()) }
     }
 
     pub(crate) fn is_strained(&self) -> bool {
         self.percent() >= STRAINED
     }
 
-    pub(crate) fn wait(&self) -> Waiting<'_> {
-        self.calls.fetch_add(1, Relaxed);
-        Waiting(self)
+    pub(crate) fn wait(&self, session: SessionId) -> Waiting<'_> {
+        let waiting = Waiting { all: &self.calls, partition: self.calls_of(session) };
+        if waiting.partition.fetch_add(1, Relaxed) < MOST_CALLS_BLAMED_ON_ALL {
+            waiting.all.fetch_add(1, Relaxed);
+        }
+        waiting
+    }
+
+    fn calls_of(&self, session: SessionId) -> &AtomicU64 {
+        &self.calls_by_partition[usize::from(session.partition())]
+    }
+
+    /// Bounds the memory that slow readers of large answers can hold. Only a read has so large an answer.
+    pub(crate) fn hold(&self, body: Bytes) -> Result<Bytes, Problem> {
+        if body.len() < LARGE_ANSWER_BYTES {
+            return Ok(body);
+        }
+        let room = self.large_answers.clone().try_acquire_many_owned(body.len() as u32).map_err(|_| too_busy())?;
+        Ok(Bytes::from_owner(LargeAnswer { body, _room: room }))
     }
 
     pub(crate) fn note_delivery_lag(&self, lag: Duration) {
@@ -77,8 +121,20 @@ impl Pressure {
 
 impl Drop for Waiting<'_> {
     fn drop(&mut self) {
-        self.0.calls.fetch_sub(1, Relaxed);
+        if self.partition.fetch_sub(1, Relaxed) <= MOST_CALLS_BLAMED_ON_ALL {
+            self.all.fetch_sub(1, Relaxed);
+        }
     }
+}
+
+impl AsRef<[u8]> for LargeAnswer {
+    fn as_ref(&self) -> &[u8] {
+        &self.body
+    }
+}
+
+fn too_busy() -> Problem {
+    Code::Overloaded.because("The server is too busy. Try again in a moment.")
 }
 
 fn percent(lag: Duration, tolerable: Duration) -> u64 {
@@ -93,18 +149,35 @@ mod tests {
     fn work_is_shed_in_order_and_served_again_once_calls_end() {
         let pressure = Pressure::default();
         let served = || {
-            let admitted = |priority| pressure.admit(priority).is_ok();
+            let admitted = |priority| pressure.admit(priority, None).is_ok();
             let (reactions, tallies) = (admitted(Priority::Reaction), !pressure.is_strained());
             [reactions, tallies, admitted(Priority::NewSocket), admitted(Priority::Audience), admitted(Priority::Staff)]
         };
         let (mut calls, mut stages) = (Vec::new(), vec![served()]);
-        while pressure.admit(Priority::Staff).is_ok() {
-            calls.push(pressure.wait());
+        while pressure.admit(Priority::Staff, None).is_ok() {
+            calls.push(pressure.wait(SessionId(calls.len() as u64)));
             stages.push(served());
         }
         stages.dedup();
         assert_eq!(stages, (0..=5).map(|shed| [0, 1, 2, 3, 4].map(|rank| rank >= shed)).collect::<Vec<_>>());
         drop(calls);
         assert_eq!(served(), [true; 5]);
+    }
+
+    #[test]
+    fn a_stuck_session_is_refused_alone() {
+        let pressure = Pressure::default();
+        let _stuck: Vec<_> = (0..TOLERABLE_CALLS).map(|_| pressure.wait(SessionId(1))).collect();
+        assert!(pressure.admit(Priority::Audience, Some(SessionId(1))).is_err());
+        assert!(pressure.admit(Priority::Reaction, Some(SessionId(2))).is_ok());
+    }
+
+    #[test]
+    fn large_answers_are_bounded_until_they_are_sent_and_small_ones_are_not() {
+        let (pressure, large) = (Pressure::default(), Bytes::from(vec![0; LARGE_ANSWERS_BYTES / 64]));
+        let held: Vec<_> = std::iter::from_fn(|| pressure.hold(large.clone()).ok()).collect();
+        assert!(held.len() == 64 && pressure.hold(large.slice(..100)).is_ok());
+        drop(held);
+        assert!(pressure.hold(large).is_ok());
     }
 }

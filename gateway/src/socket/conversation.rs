@@ -40,7 +40,6 @@ impl<'a> Streams<'a> {
             Ok(token) => token,
             Err(problem) => return self.refuse(&problem, None, reference, outlet),
         };
-        self.begun = true;
         let (role, limit) = (token.caller.role(), self.gateway.options.limits.max_streams_per_socket);
         let stream = token.session.stream_name(role.view());
         self.open.retain(|open| open.stream() != stream);
@@ -57,6 +56,7 @@ impl<'a> Streams<'a> {
         }
         let request =
             Request { after: after.and_then(Cursor::parse), reference: reference.map(Into::into), verdict: None };
+        self.begun = true;
         self.open.reserve_exact(1);
         self.open.push(self.gateway.hub.subscribe(token, outlet.clone(), request));
     }

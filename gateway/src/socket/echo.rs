@@ -53,7 +53,7 @@ async fn echo_for_ever(listener: TcpListener) {
                 upgrade::accept(request.map(axum::body::Body::new)).map_err(|_| "no handshake")?;
             tokio::spawn(async move {
                 let mut socket = upgrade::take_over(upgraded, MAX_FRAME).await.unwrap();
-                socket.serve(&mut Echo, Duration::from_secs(60), &Sockets::new(1)).await;
+                socket.serve(&mut Echo, &Sockets::new(1, Duration::from_secs(60))).await;
             });
             Ok::<_, &str>(response)
         });

@@ -1,7 +1,8 @@
 //! Long-lived connections: WebSockets and event streams. This counts them, and paces their closing.
 
 mod conversation;
-#[cfg(all(test, feature = "long-tests"))]
+#[cfg(test)]
+#[cfg(feature = "long-tests")]
 mod echo;
 pub(crate) mod sse;
 pub(crate) mod upgrade;
@@ -26,6 +27,8 @@ const MOST_BATCHES: usize = 100;
 
 pub(crate) struct Sockets {
     pub(crate) limit: usize,
+    /// How long a new WebSocket has to subscribe.
+    time_to_begin: Duration,
     open: TaskTracker,
     draining: CancellationToken,
     /// How many have been given their moment to close, and how many share a moment.
@@ -34,9 +37,10 @@ pub(crate) struct Sockets {
 }
 
 impl Sockets {
-    pub(crate) fn new(limit: usize) -> Self {
+    pub(crate) fn new(limit: usize, time_to_begin: Duration) -> Self {
         Self {
             limit,
+            time_to_begin,
             open: TaskTracker::new(),
             draining: CancellationToken::new(),
             dismissed: 0.into(),
@@ -75,6 +79,6 @@ fn admit(gateway: &Arc<Gateway>) -> Result<TaskTrackerToken, Problem> {
     if sockets.len() >= sockets.limit {
         return Err(Code::Overloaded.because(format!("This gateway holds its limit of {} sockets.", sockets.limit)));
     }
-    gateway.pressure.admit(Priority::NewSocket)?;
+    gateway.pressure.admit(Priority::NewSocket, None)?;
     Ok(sockets.open.token())
 }

@@ -19,14 +19,16 @@ use crate::http::{Member, Refusal};
 const KEEPALIVE: Duration = Duration::from_secs(15);
 
 pub(crate) async fn open(member: Member, headers: HeaderMap) -> Result<Response, Refusal> {
-    let Member { gateway, token, .. } = member;
-    gateway.allowances.requests_of(token.caller.role()).take(&token.caller.subject)?;
-    let place = super::admit(&gateway)?;
+    let (gateway, outlet) = (member.gateway.clone(), Outlet::new(None));
     let after = headers.get("last-event-id").and_then(|id| id.to_str().ok()).and_then(Cursor::parse);
-    let ((verdict, decided), outlet) = (oneshot::channel(), Outlet::new(None));
-    let subscription =
-        gateway.hub.subscribe(token, outlet.clone(), Request { after, reference: None, verdict: Some(verdict) });
-    decided.await.unwrap_or_else(|_| Err(Code::Unavailable.because("This gateway is stopping.")))?;
+    let subscribing = async {
+        let (place, (verdict, decided)) = (super::admit(&gateway)?, oneshot::channel());
+        let request = Request { after, reference: None, verdict: Some(verdict) };
+        let subscription = gateway.hub.subscribe(member.token, outlet.clone(), request);
+        decided.await.unwrap_or_else(|_| Err(Code::Unavailable.because("This gateway is stopping.")))?;
+        Ok((place, subscription))
+    };
+    let (place, subscription) = member.charged(subscribing).await?;
 
     let mut keepalive = tokio::time::interval_at(tokio::time::Instant::now() + KEEPALIVE, KEEPALIVE);
     keepalive.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);

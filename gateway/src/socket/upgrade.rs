@@ -21,10 +21,11 @@ pub(crate) async fn open(State(gateway): State<Arc<Gateway>>, request: Request) 
     let (response, upgrade) = accept(request)?;
     let place = super::admit(&gateway)?;
     tokio::spawn(async move {
-        let limits = &gateway.options.limits;
         // Boxed, so that the handshake's state is no part of the task for the rest of its life.
-        let Some(mut socket) = Box::pin(take_over(upgrade, limits.max_frame_bytes)).await else { return };
-        socket.serve(&mut Streams::new(&gateway), limits.subscribe_timeout, &gateway.sockets).await;
+        let Some(mut socket) = Box::pin(take_over(upgrade, gateway.options.limits.max_frame_bytes)).await else {
+            return;
+        };
+        socket.serve(&mut Streams::new(&gateway), &gateway.sockets).await;
         drop(place);
     });
     Ok(response)

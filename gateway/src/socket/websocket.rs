@@ -76,25 +76,15 @@ impl WebSocket {
         Self { stream, outlet }
     }
 
-    pub(super) async fn serve(
-        &mut self,
-        conversation: &mut impl Conversation,
-        time_to_begin: Duration,
-        sockets: &Sockets,
-    ) {
-        let closing = self.converse(conversation, time_to_begin, sockets).await;
+    pub(super) async fn serve(&mut self, conversation: &mut impl Conversation, sockets: &Sockets) {
+        let closing = self.converse(conversation, sockets).await;
         conversation.end();
         let _ = Box::pin(tokio::time::timeout(CLOSE_TIMEOUT, self.close(closing))).await;
     }
 
     /// Returns why we close it; nothing if the client did, or is gone.
-    async fn converse(
-        &mut self,
-        conversation: &mut impl Conversation,
-        time_to_begin: Duration,
-        sockets: &Sockets,
-    ) -> Option<Closing> {
-        let (mut sleep, mut timer) = (pin!(tokio::time::sleep(time_to_begin)), Timer::Beginning);
+    async fn converse(&mut self, conversation: &mut impl Conversation, sockets: &Sockets) -> Option<Closing> {
+        let (mut sleep, mut timer) = (pin!(tokio::time::sleep(sockets.time_to_begin)), Timer::Beginning);
         let mut draining = pin!(sockets.draining.cancelled());
         loop {
             let event = poll_fn(|context| {

@@ -1,5 +1,6 @@
 //! The ways in: creating a session and joining one.
 
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use aws_lc_rs::constant_time::verify_slices_are_equal;
@@ -18,7 +19,7 @@ use crate::Gateway;
 use crate::http::body::Json;
 use crate::http::member::{bearer, given_key, hash};
 use crate::http::{Member, Visit};
-use crate::limits::Priority;
+use crate::limits::{Limiter, Priority};
 
 pub(super) async fn create(
     State(gateway): State<Arc<Gateway>>,
@@ -67,12 +68,25 @@ pub(super) async fn join(
     Extension(visit): Extension<Visit>,
     request: Request,
 ) -> Outcome {
-    let (client, allowances) = (gateway.client(visit, request.headers()), &gateway.allowances);
+    let (client, joins) = (gateway.client(visit, request.headers()), &gateway.allowances.joins);
     // A phone sends the last token that it had, which may be another session's.
     let held = bearer(request.headers()).and_then(|token| gateway.verify(token)).ok();
-    let Json(JoinRequest { code, invite, passcode }) = Json::from_request(request, &()).await?;
-    gateway.pressure.admit(Priority::Audience)?;
-    allowances.joins.take(&client)?;
+    let Json(request) = Json::from_request(request, &()).await?;
+    gateway.pressure.admit(Priority::Audience, None)?;
+    joins.take(&client)?;
+    // Only right joins count, or one guesser could keep out the hall that shares their address.
+    let token = admit(&gateway, visit, client, held, request).await.inspect_err(|_| joins.give_back(&client))?;
+    respond(StatusCode::OK, &Joined { session_id: token.session, token: gateway.keyring.sign(token) })
+}
+
+async fn admit(
+    gateway: &Arc<Gateway>,
+    visit: Visit,
+    client: IpAddr,
+    held: Option<Token>,
+    JoinRequest { code, invite, passcode }: JoinRequest,
+) -> Result<Token, Problem> {
+    let allowances = &gateway.allowances;
     let newcomer = Token { session: SessionId(rand::random()), caller: Caller::new(Role::Participant, rand::random()) };
     let mut member = Member { gateway: gateway.clone(), token: newcomer, visit, target: String::new(), key: None };
 
@@ -85,11 +99,11 @@ pub(super) async fn join(
             let code = SessionCode::parse(&code)?;
             (guess(&allowances.wrong_codes, &client, Code::WrongCode, find(&member, code)).await?, Proof::Code(code.0))
         }
-        (None, None) => return Err(Code::Invalid.because("Give a `code` or an `invite`.").into()),
+        (None, None) => return Err(Code::Invalid.because("Give a `code` or an `invite`.")),
     };
     let returning = held.filter(|token| token.session == session && token.caller.role() == Role::Participant);
     member.token = returning.unwrap_or(Token { session, ..newcomer });
-    let guessing = passcode.is_some() && returning.is_none();
+    let guessing = passcode.is_some();
     let joining =
         member.send(member.call_for(Action::Join(Join { proof: Some(proof), passcode: passcode.unwrap_or_default() })));
     let joined = if guessing {
@@ -97,11 +111,7 @@ pub(super) async fn join(
     } else {
         joining.await
     };
-    if joined.as_ref().is_err_and(|problem| problem.code.is_transient()) {
-        allowances.joins.give_back(&client);
-    }
-    joined?;
-    respond(StatusCode::OK, &Joined { session_id: session, token: gateway.keyring.sign(member.token) })
+    joined.map(|_| member.token)
 }
 
 pub(super) async fn find(member: &Member, code: SessionCode) -> Result<SessionId, Problem> {
@@ -115,7 +125,7 @@ pub(super) async fn find(member: &Member, code: SessionCode) -> Result<SessionId
 /// Only a `wrong` answer is charged. The limit is checked again after a right one, so that guesses sent all at once
 /// learn no more than guesses sent in turn.
 async fn guess<K: std::hash::Hash + Eq + Clone, T>(
-    limiter: &crate::limits::Limiter<K>,
+    limiter: &Limiter<K>,
     key: &K,
     wrong: Code,
     attempt: impl Future<Output = Result<T, Problem>>,

@@ -22,9 +22,8 @@ pub(super) async fn qr_code(member: Member, headers: HeaderMap) -> Outcome {
 
 pub(super) async fn export(member: Member, Query(export): Query<Export>) -> Outcome {
     let Member { gateway, token, .. } = &member;
-    gateway.allowances.requests_of(token.caller.role()).take(&token.caller.subject)?;
     let (call, home) = (member.call_for(Action::Export(export)), gateway.hub.home(token.session));
-    let pieces = gateway.fleet.export(call, home, gateway.options.limits.request_timeout).await?;
+    let pieces = member.charged(gateway.fleet.export(call, home, gateway.options.limits.request_timeout)).await?;
     let (content_type, extension) = match export.format() {
         ExportFormat::Json => ("application/json", "json"),
         ExportFormat::Csv => ("text/csv; charset=utf-8", "csv"),

@@ -33,7 +33,7 @@ pub(super) fn api() -> Api {
     api.route("POST /v1/join", "join", "Join by code or invite").open_to_all().takes::<api::JoinRequest>().answers::<api::Joined>().to(entry::join);
     api.route("GET S", "readSession", "Read all that the caller may see").answers::<api::Reading>().does(Action::Read(NOTHING));
     api.route("PATCH S", "configureSession", "Change a session's settings").answers::<api::Session>().passes(Action::Configure);
-    api.route("DELETE S", "eraseSession", "Erase a session").does(Action::Erase(NOTHING));
+    api.route("DELETE S", "eraseSession", "Erase a session").to(erase);
     api.route("POST S/end", "endSession", "Stop questions, votes and answers").does(Action::End(NOTHING));
     api.route("POST S/heartbeat", "heartbeat", "Count as active").does(Action::Heartbeat(NOTHING));
     api.route("GET S/audience", "readAudience", "The audience, by the minute").answers::<api::AudienceHistory>().does(Action::ReadAudience(NOTHING));
@@ -98,6 +98,16 @@ impl Route<'_> {
 
     fn runs(self, errand: Errand) {
         self.to(async move |member: Member| relay(StatusCode::OK, operator::run(&member, errand).await?));
+    }
+}
+
+/// Erasing takes the session's keys with it, so a retry is known only by having a key.
+async fn erase(member: Member) -> Outcome {
+    match member.command(Action::Erase(NOTHING)).await {
+        Err(problem) if problem.code == Code::SessionNotFound && member.key.is_some() => {
+            Err(Code::Gone.because("This session is gone already.").into())
+        }
+        outcome => relay(StatusCode::NO_CONTENT, outcome?),
     }
 }
 
