@@ -1,15 +1,15 @@
 //! Keeps the set of nodes up to date.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::{IpAddr, SocketAddr};
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 use hickory_resolver::TokioResolver;
-use hickory_resolver::config::{LookupIpStrategy, NameServerConfig, ResolverConfig};
+use hickory_resolver::config::{NameServerConfig, ResolverConfig};
 use hickory_resolver::net::NetError;
 use hickory_resolver::net::runtime::TokioRuntimeProvider;
-use hickory_resolver::proto::rr::RData;
+use hickory_resolver::proto::rr::{RData, RecordType};
 use tokio::sync::watch;
 
 use crate::Source;
@@ -18,6 +18,9 @@ const REFRESH: Duration = Duration::from_secs(2);
 /// Sooner while no node is known, so that a fleet that starts all at once is quickly ready.
 const FIRST_REFRESH: Duration = Duration::from_millis(250);
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// The nodes behind each host and port, as last found.
+type Hosts = BTreeMap<(String, u16), Vec<SocketAddr>>;
 
 #[derive(Clone, Debug)]
 pub struct NodeSet {
@@ -49,49 +52,48 @@ impl Discovery {
         self.set.subscribe()
     }
 
-    /// Refreshes the set for ever. A failed or empty answer removes no node.
+    /// Refreshes the set for ever. A name whose answer fails or is empty keeps the nodes that it last had.
     pub async fn run(self) {
+        let mut known = Hosts::new();
         loop {
-            let (found, error) = self.look_up().await;
+            let error = self.look_up(&mut known).await.err();
             self.set.send_modify(|set| {
                 match &error {
-                    None => (set.nodes, set.confirmed) = (found, Instant::now()),
-                    Some(error) => {
-                        if set.error.is_none() {
-                            tracing::warn!(error, "could not look up the nodes; keeping those already known");
-                        }
-                        set.nodes.extend(found);
+                    None => set.confirmed = Instant::now(),
+                    Some(error) if set.error.is_none() => {
+                        tracing::warn!(error, "could not look up the nodes; keeping those already known");
                     }
+                    Some(_) => {}
                 }
-                set.error = error;
+                (set.nodes, set.error) = (known.values().flatten().copied().collect(), error);
             });
-            let known = !self.set.borrow().nodes.is_empty();
-            tokio::time::sleep(if known { REFRESH } else { FIRST_REFRESH }).await;
+            let any = known.values().any(|nodes| !nodes.is_empty());
+            tokio::time::sleep(if any { REFRESH } else { FIRST_REFRESH }).await;
         }
     }
 
-    /// The nodes that were found, and the error if any lookup failed.
-    async fn look_up(&self) -> (BTreeSet<SocketAddr>, Option<String>) {
+    /// Updates what it can, and fails if any lookup did.
+    async fn look_up(&self, known: &mut Hosts) -> Result<(), String> {
         let (hosts, per_host) = match &self.source {
             Source::Fixed(hosts) => (hosts.clone(), 1),
             Source::Addresses(name, port) => (vec![(name.clone(), *port)], usize::MAX),
-            Source::Service(name) => match self.targets(name).await {
-                Ok(targets) => (targets, 1),
-                Err(error) => return (BTreeSet::new(), Some(error.to_string())),
-            },
+            Source::Service(name) => (or_reason(self.targets(name).await)?, 1),
         };
-        let (mut found, mut error) = (BTreeSet::new(), None);
-        let answers = join_all(hosts.iter().map(|(host, _)| self.addresses(host))).await;
-        for ((_, port), answer) in hosts.iter().zip(answers) {
-            match answer {
-                Ok(addresses) => {
-                    found.extend(addresses.into_iter().take(per_host).map(|ip| SocketAddr::new(ip, *port)))
+        known.retain(|host, _| hosts.contains(host));
+        let (answers, mut outcome) = (join_all(hosts.iter().map(|(host, _)| self.addresses(host))).await, Ok(()));
+        for ((host, port), answer) in hosts.into_iter().zip(answers) {
+            match or_reason(answer) {
+                Ok(mut addresses) => {
+                    addresses.sort();
+                    known.insert(
+                        (host, port),
+                        addresses.into_iter().take(per_host).map(|ip| (ip, port).into()).collect(),
+                    );
                 }
-                Err(cause) => error = Some(cause.to_string()),
+                Err(reason) => outcome = Err(reason),
             }
         }
-        let error = error.or_else(|| found.is_empty().then(|| "DNS lists no node".to_owned()));
-        (found, error)
+        outcome
     }
 
     async fn targets(&self, name: &str) -> Result<Vec<(String, u16)>, NetError> {
@@ -103,16 +105,26 @@ impl Discovery {
         Ok(lookup.answers().iter().filter_map(|record| target(&record.data)).collect())
     }
 
-    async fn addresses(&self, host: &str) -> Result<BTreeSet<IpAddr>, NetError> {
-        match host.parse() {
-            Ok(address) => Ok(BTreeSet::from([address])),
-            Err(_) => Ok(self.resolver().lookup_ip(host).await?.iter().collect()),
+    /// One family, or a dual-stack node would count twice. IPv6 is tried when there is no IPv4 address, and not when
+    /// a query is merely lost, which would move every session.
+    async fn addresses(&self, host: &str) -> Result<Vec<IpAddr>, NetError> {
+        if let Ok(address) = host.parse() {
+            return Ok(vec![address]);
         }
+        let lookup = match self.resolver().lookup(host, RecordType::A).await {
+            Err(error) if error.is_no_records_found() => self.resolver().lookup(host, RecordType::AAAA).await,
+            answer => answer,
+        };
+        Ok(lookup?.answers().iter().filter_map(|record| record.data.ip_addr()).collect())
     }
 
     fn resolver(&self) -> &TokioResolver {
         self.resolver.as_ref().expect("a source with a name has a resolver")
     }
+}
+
+fn or_reason<T>(answer: Result<Vec<T>, NetError>) -> Result<Vec<T>, String> {
+    Some(answer.map_err(|error| error.to_string())?).filter(|found| !found.is_empty()).ok_or("DNS lists no node".into())
 }
 
 fn resolver(server: Option<SocketAddr>) -> Result<TokioResolver, NetError> {
@@ -131,7 +143,5 @@ fn resolver(server: Option<SocketAddr>) -> Result<TokioResolver, NetError> {
     options.negative_max_ttl = Some(Duration::ZERO);
     options.timeout = LOOKUP_TIMEOUT;
     options.attempts = 0;
-    // One family, or a dual-stack node would count twice.
-    options.ip_strategy = LookupIpStrategy::Ipv4thenIpv6;
     builder.build()
 }
