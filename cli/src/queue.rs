@@ -30,6 +30,7 @@ enum Command {
 
 #[derive(clap::Args)]
 struct Named {
+    /// The queue whose dead letters are meant
     #[arg(value_parser = ["webhooks", "screening"], default_value = "webhooks")]
     queue: String,
 }

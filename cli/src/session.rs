@@ -21,6 +21,7 @@ pub(crate) struct Sessions {
 enum Command {
     /// Create a session, and print its code and links; needs PLENUM_API_KEY
     Create {
+        /// What the audience sees at the top of the page
         title: String,
         /// Hold questions for approval
         #[arg(long)]
@@ -36,6 +37,7 @@ enum Command {
     Export {
         #[command(flatten)]
         session: Named,
+        /// JSON also holds the session and its polls
         #[arg(long, value_parser = ["csv", "json"], default_value = "csv")]
         format: String,
     },

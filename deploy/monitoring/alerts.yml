@@ -87,7 +87,7 @@ groups:
         for: 5m
         labels: { severity: warning }
         annotations:
-          summary: "A Redis shard has no replica."
+          summary: "A Redis shard has no replica, or is full."
           runbook: docs/runbook.md#plenumsharddegraded
 
       - alert: PlenumNodesNearCapacity

@@ -7,6 +7,7 @@ use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use axum::routing::get;
 use axum::{Json, Router};
+use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 use serde_json::{Value, json};
@@ -28,15 +29,16 @@ type Report = Box<dyn Fn() -> (Health, Value) + Send>;
 pub struct Admin {
     registry: Arc<Mutex<Registry>>,
     parts: Arc<Mutex<Vec<(&'static str, Report)>>>,
-}
-
-impl Default for Admin {
-    fn default() -> Self {
-        Self { registry: Arc::new(Mutex::new(Registry::with_prefix("plenum"))), parts: Arc::default() }
-    }
+    tasks: Gauge,
 }
 
 impl Admin {
+    pub(crate) fn new() -> Self {
+        let (mut registry, tasks) = (Registry::with_prefix("plenum"), Gauge::default());
+        registry.register("tasks", "Asynchronous tasks alive in this process", tasks.clone());
+        Self { registry: Arc::new(Mutex::new(registry)), parts: Arc::default(), tasks }
+    }
+
     /// Registers a metric as `plenum_<name>`, and hands it back.
     pub fn metric<M: prometheus_client::registry::Metric + Clone>(&self, name: &str, help: &str, metric: M) -> M {
         lock(&self.registry).register(name, help, metric.clone());
@@ -101,6 +103,7 @@ async fn status(State(admin): State<Admin>) -> impl IntoResponse {
 
 async fn metrics(State(admin): State<Admin>) -> impl IntoResponse {
     admin.survey();
+    admin.tasks.set(tokio::runtime::Handle::current().metrics().num_alive_tasks() as i64);
     let mut text = String::new();
     prometheus_client::encoding::text::encode(&mut text, &lock(&admin.registry)).expect("a String takes every write");
     ([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text)

@@ -3,6 +3,7 @@
 use std::io::ErrorKind;
 use std::net::SocketAddr;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use tokio::net::TcpListener;
@@ -62,7 +63,7 @@ pub fn serve(
         _ => tokio::runtime::Builder::new_multi_thread(),
     };
     runtime.enable_all().build()?.block_on(async {
-        let admin = Admin::default();
+        let admin = Admin::new();
         let listener = bind(admin_listen, "admin", "--admin-listen")?;
         let stop = CancellationToken::new();
         let signal = stop_signal()?;
@@ -76,8 +77,17 @@ pub fn serve(
             result = server(admin.clone(), stop.clone()) => result,
             result = axum::serve(listener, admin.router()) => result.context("the admin listener failed"),
             never = stopping => never,
+            never = return_freed_memory() => never,
         }
     })
+}
+
+/// The allocator gives memory back only while it is being called, so a quiet process would keep its peak.
+async fn return_freed_memory<T>() -> T {
+    loop {
+        tokio::time::sleep(Duration::from_millis(500)).await;
+        mimalloc::collect(false);
+    }
 }
 
 #[cfg(unix)]

@@ -57,7 +57,9 @@ impl TelemetryOptions {
                 .with_tracer(provider.tracer(service))
                 .with_filter(Targets::new().with_target(crate::trace::TARGET, LevelFilter::INFO))
         });
-        tracing_subscriber::registry().with(lines.with_filter(ours)).with(spans).try_init()?;
+        // A layer's own filter does not stop a span from being made, which this one does.
+        let wanted = ours.clone().with_target(crate::trace::TARGET, provider.as_ref().map(|_| tracing::Level::INFO));
+        tracing_subscriber::registry().with(lines.with_filter(ours)).with(spans).with(wanted).try_init()?;
         Ok(Telemetry(provider))
     }
 

@@ -38,6 +38,7 @@ const DRAIN: Duration = Duration::from_secs(10);
 const KEEPALIVE: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args, Debug)]
+#[command(next_help_heading = "Limits of a node")]
 #[group(id = "node")]
 pub struct Options {
     /// The most virtual streams to take while another node has room

@@ -44,7 +44,7 @@ pub(crate) fn report(admin: &Admin, links: &Arc<Links>) {
     let rooms = gauge("node_rooms", "Sessions held in memory");
     let streams = gauge("node_streams", "Virtual streams open on this node");
     let capacity = gauge("node_stream_capacity", "The most virtual streams that this node takes");
-    let degraded = gauge("node_degraded_shards", "Shards that serve with no replica");
+    let degraded = gauge("node_degraded_shards", "Shards that have no replica, or are full");
     let failing = gauge("node_failing_shards", "Shards that do not take or confirm writes");
     // The admin listener outlives the node, and must not keep its store open.
     let links = Arc::downgrade(links);

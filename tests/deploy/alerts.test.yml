@@ -168,7 +168,7 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning }
             exp_annotations:
-              summary: A Redis shard has no replica.
+              summary: A Redis shard has no replica, or is full.
               runbook: docs/runbook.md#plenumsharddegraded
 
   - interval: 1m

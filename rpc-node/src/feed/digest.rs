@@ -4,59 +4,80 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 use plenum_proto::frames::Event;
-use plenum_proto::{Cursor, Ordinal, log};
+use plenum_proto::{Ordinal, log};
 
 use crate::session::{Change, Question, Session, Sight};
 
+/// What a digest needs of the session as it was.
+pub(crate) struct Before {
+    expiry_minute: i64,
+    /// For each sight whose window a question could move into.
+    windows: [Option<Vec<u32>>; 2],
+}
+
+impl Before {
+    /// `only_adds` promises that no question or setting will change. New questions only push others out of a window.
+    pub(crate) fn of(session: &Session, only_adds: bool) -> Self {
+        let window = |sight: Sight| {
+            (!only_adds && session.question_count() > sight.window_size()).then(|| session.window(sight))
+        };
+        Self { expiry_minute: expiry_minute(session), windows: Sight::BOTH.map(window) }
+    }
+}
+
+fn expiry_minute(session: &Session) -> i64 {
+    session.expires_ms() / 60_000
+}
+
+/// Most entries are one ask, vote or join, and a room keeps thousands, so nothing here has spare capacity.
 #[derive(Debug, Default)]
 pub(super) struct Digest {
-    pub(super) cursor: Cursor,
-    pub(super) at_ms: i64,
     /// Each as it was and as it became.
-    questions: Vec<(Option<Question>, Option<Question>)>,
+    questions: Box<[(Option<Question>, Option<Question>)]>,
     /// For each sight, the questions that moved into its window without changing.
-    pub(super) entered: [Vec<Question>; 2],
+    pub(super) entered: [Box<[Question]>; 2],
     session_changed: bool,
     /// Each with its definition before.
-    polls: Vec<(u32, Option<Arc<log::Poll>>)>,
-    pub(super) voted: Vec<u32>,
+    polls: Box<[(u32, Option<Arc<log::Poll>>)]>,
+    pub(super) voted: Box<[u32]>,
     /// For each sight: a replay from before this sequence number would show something that this entry withdrew.
     pub(super) floor: [u64; 2],
 }
 
 impl Digest {
-    pub(super) fn new(before: &Session, after: &Session, changes: &[Change]) -> Self {
-        let minute = |session: &Session| session.expires_ms() / 60_000;
-        let mut digest = Self { cursor: after.tail, at_ms: after.expires_ms() - after.ttl_ms(), ..Self::default() };
+    /// Nothing for an entry that shows no view anything, such as a join.
+    pub(super) fn new(before: &Before, after: &Session, changes: &[Change]) -> Option<Self> {
+        let (mut questions, mut polls, mut voted, mut session_changed) = (Vec::new(), Vec::new(), Vec::new(), false);
         for change in changes {
             match change {
-                Change::Question { before, after } => digest.questions.push((before.clone(), after.clone())),
-                Change::Votes(id) => digest.voted.push(*id),
-                Change::Settings | Change::Ended => digest.session_changed = true,
-                Change::Poll { id, before } => digest.polls.push((*id, before.clone())),
+                Change::Question { before, after } => questions.push((before.clone(), after.clone())),
+                Change::Votes(id) => voted.push(*id),
+                Change::Settings | Change::Ended => session_changed = true,
+                Change::Poll { id, before } => polls.push((*id, before.clone())),
                 Change::PollResults(_) | Change::Mine(_) | Change::LinkRevoked(_) => {}
             }
         }
-        digest.voted.sort_unstable();
-        digest.voted.dedup();
-        // New questions alone only push others out of a window.
-        let reshuffled =
-            digest.session_changed || !digest.voted.is_empty() || digest.questions.iter().any(|(old, _)| old.is_some());
-        for sight in Sight::BOTH {
-            if reshuffled && before.question_count() > sight.window_size() {
-                let (held, shown) = (before.window(sight), digest.changed(sight).collect::<HashSet<_>>());
-                let entered =
-                    after.window(sight).into_iter().filter(|id| held.binary_search(id).is_err() && !shown.contains(id));
-                digest.entered[sight as usize] = entered.filter_map(|id| after.question(id).cloned()).collect();
-            }
+        voted.sort_unstable();
+        voted.dedup();
+        session_changed |= before.expiry_minute != expiry_minute(after);
+        if !session_changed && questions.is_empty() && polls.is_empty() && voted.is_empty() {
+            return None;
         }
-        digest.session_changed |= minute(before) != minute(after);
-        digest
+        let (questions, polls, voted) = (questions.into(), polls.into(), voted.into());
+        let mut digest = Self { questions, polls, voted, session_changed, ..Self::default() };
+        for (sight, held) in Sight::BOTH.into_iter().zip(&before.windows) {
+            let Some(held) = held else { continue };
+            let shown: HashSet<_> = digest.changed(sight).collect();
+            let entered =
+                after.window(sight).into_iter().filter(|id| held.binary_search(id).is_err() && !shown.contains(id));
+            digest.entered[sight as usize] = entered.filter_map(|id| after.question(id).cloned()).collect();
+        }
+        Some(digest)
     }
 
     /// Roughly how much memory it holds, in questions.
     pub(super) fn weight(&self) -> usize {
-        1 + self.questions.len() + self.entered.iter().map(Vec::len).sum::<usize>() + self.voted.len() / 16
+        self.questions.len() + self.entered.iter().map(|entered| entered.len()).sum::<usize>() + self.voted.len() / 16
     }
 
     /// The questions that it sends to this sight because they changed.

@@ -1,13 +1,13 @@
 //! Turns a session's changes into what each view is sent: updates, conflated tallies, replays and states.
 //!
-//! Like the session, it is pure. It keeps a short history, so that a stream can move here from another node, or a
-//! client from another gateway, and go on from its cursor.
+//! Like the session, it is pure.
 
 mod digest;
+mod history;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use foldhash::HashSet;
@@ -19,23 +19,17 @@ use plenum_proto::{Caller, Cursor, Ordinal, Reaction, Role, View};
 use serde_json::value::{RawValue, to_raw_value};
 
 use crate::session::{Change, Session, Sight};
+pub(crate) use digest::Before;
 use digest::Digest;
+use history::{Entry, History};
 
-/// The history's bound, in [`Digest::weight`].
-const HISTORY_WEIGHT: usize = 16_384;
-/// Past this age, only the last few entries are kept.
-const HISTORY_MS: i64 = 5 * 60 * 1000;
-const ALWAYS_KEPT: usize = 64;
 /// How much history a new stream is given, for clients that resume on it.
 const BACKFILL_BYTES: usize = 512 << 10;
 const BACKFILL_ENTRIES: usize = 4096;
 
 #[derive(Debug, Default)]
 pub(crate) struct Feed {
-    /// The entry before the first of the history.
-    base: Cursor,
-    history: VecDeque<Digest>,
-    weight: usize,
+    history: History,
     sights: [Shown; 2],
     tallies: Tallies,
     /// The audience that every stream has been sent.
@@ -69,62 +63,43 @@ pub(crate) struct Replay {
 impl Feed {
     /// A feed whose history starts after `base`.
     pub(crate) fn new(base: Cursor) -> Self {
-        Self { base, ..Self::default() }
+        Self { history: History::after(base), ..Self::default() }
     }
 
     /// Takes in the entry that led from `before` to `after`.
-    pub(crate) fn record(&mut self, before: &Session, after: &Session, changes: &[Change]) {
-        let mut digest = Digest::new(before, after, changes);
-        let reshaped = changes
-            .iter()
-            .any(|change| matches!(change, Change::Question { .. } | Change::Votes(_) | Change::Settings));
-        for sight in Sight::BOTH {
-            digest.floor[sight as usize] = self.floor(&digest, sight, after);
-            let shown = &mut self.sights[sight as usize];
-            shown.held.extend(digest.changed(sight));
-            let entered = digest.entered[sight as usize].iter().map(|question| question.id());
-            shown.entrants = entered.filter(|id| shown.held.insert(*id)).collect();
-            shown.window.take_if(|_| reshaped);
-            // Forgetting is safe, and keeps the set from growing with every question ever asked.
-            if shown.held.len() > HISTORY_WEIGHT {
-                shown.held = after.window(sight).into_iter().collect();
+    pub(crate) fn record(&mut self, before: &Before, after: &Session, changes: &[Change]) {
+        let digest = Digest::new(before, after, changes).map(Box::new);
+        if let Some(digest) = &digest {
+            self.tallies.votes.extend(&digest.voted);
+            for (shown, sight) in self.sights.iter_mut().zip(Sight::BOTH) {
+                shown.window = None;
+                // Forgetting is safe, and keeps the set from growing with every question ever asked.
+                if shown.held.len() > history::MOST_WEIGHT {
+                    shown.held.clear();
+                }
+                shown.held.extend(digest.changed(sight));
+                let entered = digest.entered[sight as usize].iter().map(|question| question.id());
+                shown.entrants = entered.filter(|id| shown.held.insert(*id)).collect();
             }
         }
-        self.tallies.votes.extend(&digest.voted);
         for change in changes {
             if let Change::PollResults(id) = change {
                 self.tallies.polls.insert(*id);
             }
         }
-        let lapsed = digest.at_ms - HISTORY_MS;
-        self.weight += digest.weight();
-        self.history.push_back(digest);
-        while self.history.len() > 1
-            && (self.weight > HISTORY_WEIGHT || self.history.len() > ALWAYS_KEPT && self.history[0].at_ms < lapsed)
-        {
-            let oldest = self.history.pop_front().expect("the history is not empty");
-            (self.base, self.weight) = (oldest.cursor, self.weight - oldest.weight());
-        }
+        self.history.push(after, digest);
     }
 
-    /// The last entry to have shown anything that `digest` withdraws; 0 if it withdraws nothing.
-    fn floor(&self, digest: &Digest, sight: Sight, session: &Session) -> u64 {
-        if digest.withdraws_a_poll(sight, session) {
-            return digest.cursor.sequence;
-        }
-        let withdrawn = digest.withdrawn(sight);
-        if withdrawn.is_empty() {
-            return 0;
-        }
-        let mut newest_first = [digest].into_iter().chain(self.history.iter().rev());
-        newest_first.find(|entry| entry.shows_any(sight, &withdrawn)).map_or(self.base, |entry| entry.cursor).sequence
+    /// For when clients may have taken their snapshots from another node.
+    pub(crate) fn forget_what_clients_hold(&mut self) {
+        self.sights = Default::default();
     }
 
     /// The entry last recorded, for a stream that is up to date.
     pub(crate) fn latest(&self, view: View, session: &Session) -> Update {
         let sight = Sight::of(view);
-        let digest = self.history.back().expect("an entry has been recorded");
-        update(digest, sight, session, |id| self.sights[sight as usize].entrants.contains(&id))
+        let entry = self.history.entries.back().expect("an entry has been recorded");
+        update(entry, sight, session, |id| self.sights[sight as usize].entrants.contains(&id))
     }
 
     pub(crate) fn react(&mut self, kind: Reaction) {
@@ -145,10 +120,15 @@ impl Feed {
         if self.announced != Some(audience) {
             Event::Audience(audience).append_to(&mut list);
         }
-        if view != View::Participant && !self.tallies.reactions.is_empty() {
-            Event::Reactions { counts: self.tallies.reactions.clone() }.append_to(&mut list);
-        }
         Update { cursor: Some(session.tail), events: list.into(), ..Update::default() }
+    }
+
+    /// Participants are not sent these, which would cost a write to every phone at every tick.
+    pub(crate) fn reactions(&self, view: View, session: &Session) -> Option<Update> {
+        (view != View::Participant && !self.tallies.reactions.is_empty()).then(|| {
+            let events = to_json(&Event::Reactions { counts: self.tallies.reactions.clone() }).into();
+            Update { cursor: Some(session.tail), events, fleeting: true, ..Update::default() }
+        })
     }
 
     pub(crate) fn clear_tallies(&mut self, audience: Audience) {
@@ -156,14 +136,8 @@ impl Feed {
         self.announced = Some(audience);
     }
 
-    /// How many entries of the history lie at or before `cursor`, if it is one of them or their base.
-    pub(crate) fn position(&self, cursor: Cursor) -> Option<usize> {
-        let count = usize::try_from(cursor.sequence.checked_sub(self.base.sequence)?).ok()?;
-        (self.cursor_at(count)? == cursor).then_some(count)
-    }
-
-    fn cursor_at(&self, position: usize) -> Option<Cursor> {
-        position.checked_sub(1).map_or(Some(self.base), |index| Some(self.history.get(index)?.cursor))
+    pub(crate) fn can_continue(&self, cursor: Cursor) -> bool {
+        self.history.position(cursor).is_some()
     }
 
     /// Everything since `after`; or, when that is not in the history, as much of the history as may be replayed.
@@ -178,24 +152,22 @@ impl Feed {
         // The stream's clients took their snapshots elsewhere.
         self.sights[sight as usize] = Shown::default();
         self.show(audience);
-        let resumed = after.and_then(|after| self.position(after));
+        let resumed = after.and_then(|after| self.history.position(after));
         let (mut updates, mut bytes, mut floor) = (Vec::new(), 0, 0);
-        for digest in self.history.range(resumed.unwrap_or(0)..).rev() {
-            floor = floor.max(digest.floor[sight as usize]);
-            let enough = digest.cursor.sequence <= floor || bytes > BACKFILL_BYTES || updates.len() >= BACKFILL_ENTRIES;
+        for entry in self.history.entries.range(resumed.unwrap_or(0)..).rev() {
+            let update = update(entry, sight, session, |_| true);
+            (bytes, floor) = (bytes + update.events.len(), floor.max(update.floor));
+            let enough = entry.cursor.sequence <= floor || bytes > BACKFILL_BYTES || updates.len() >= BACKFILL_ENTRIES;
             if resumed.is_none() && enough {
                 break;
             }
-            let update = update(digest, sight, session, |_| true);
-            bytes += update.events.len();
             updates.push(update);
         }
         updates.reverse();
-        let reset = self.cursor_at(self.history.len() - updates.len()).filter(|_| resumed.is_none());
+        let reset = self.history.cursor_at(self.history.entries.len() - updates.len()).filter(|_| resumed.is_none());
 
         // Tallies are not in the history, and a client may have missed any of the recent ones.
-        let voted = self.history.iter().flat_map(|digest| &digest.voted).copied();
-        let mut list = votes(voted.chain(session.window(sight)), sight, session);
+        let mut list = votes(self.history.voted().chain(session.window(sight)), sight, session);
         session.poll_views(sight).into_iter().for_each(|poll| Event::Poll { poll }.append_to(&mut list));
         Event::Audience(audience).append_to(&mut list);
         updates.push(Update { cursor: Some(session.tail), events: list.into(), ..Update::default() });
@@ -241,9 +213,11 @@ impl Feed {
     }
 }
 
-fn update(digest: &Digest, sight: Sight, session: &Session, announce: impl Fn(u32) -> bool) -> Update {
-    let events = digest.events(sight, session, announce).into();
-    Update { cursor: Some(digest.cursor), events, floor: digest.floor[sight as usize], asked_us_ago: 0 }
+fn update(entry: &Entry, sight: Sight, session: &Session, announce: impl Fn(u32) -> bool) -> Update {
+    let shown =
+        entry.digest.as_ref().map(|digest| (digest.events(sight, session, announce), digest.floor[sight as usize]));
+    let (events, floor) = shown.unwrap_or_default();
+    Update { cursor: Some(entry.cursor), events: events.into(), floor, ..Update::default() }
 }
 
 /// A list that holds a `votes` event for those of `ids` that this sight sees, or nothing.

@@ -8,7 +8,7 @@ use plenum_proto::{Cursor, PollStatus, Status, View};
 use rand::RngExt;
 use serde_json::Value;
 
-use super::Feed;
+use super::{Before, Feed};
 use crate::session::testing::{Bench, ask, participant, seeds};
 use crate::session::{Change, Request, Session};
 
@@ -120,10 +120,10 @@ fn a_snapshot_and_the_later_events_equal_the_logs_state_and_leak_nothing() {
             if step % 40 == 0 {
                 screens.extend(View::ALL.map(|view| (view, Screen::new(&mut feed, view, &bench.session))));
             }
-            let before = bench.session.clone();
+            let before = Before::of(&bench.session, false);
             let batch: Vec<_> =
                 (0..rng.random_range(1..6)).map(|_| bench.random_request(PARTICIPANTS, &mut rng)).collect();
-            bench.now_ms += rng.random_range(0..1000);
+            bench.now_ms += rng.random_range(100..500);
             let changes = bench.commit(&batch);
             let session = &bench.session;
             feed.record(&before, session, &changes);

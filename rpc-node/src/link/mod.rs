@@ -93,8 +93,12 @@ impl Node for Service {
     async fn link(&self, request: Request<Streaming<UpstreamBatch>>) -> Result<Response<Self::LinkStream>, Status> {
         let (peer, outbox) = Peer::new(&self.0.closing);
         let closed = peer.closed.clone().cancelled_owned();
-        self.0.readers.spawn(reader::run(self.0.clone(), peer, request.into_inner()));
-        Ok(Response::new(batches(outbox).map(|messages| Ok(DownstreamBatch { messages })).take_until(closed).boxed()))
+        self.0.readers.spawn(reader::run(self.0.clone(), peer.clone(), request.into_inner()));
+        let downstream = batches(outbox).map(move |(messages, bytes)| {
+            peer.note_sent(bytes);
+            Ok(DownstreamBatch { messages })
+        });
+        Ok(Response::new(downstream.take_until(closed).boxed()))
     }
 
     async fn export(&self, request: Request<link::Call>) -> Result<Response<Self::ExportStream>, Status> {
@@ -108,13 +112,8 @@ fn request(call: link::Call) -> Result<session::Request, Problem> {
     if let (Some(caller), Some(link::call::Request::Command(command))) = (caller, call.request)
         && let Some(action) = command.action
     {
-        return Ok(session::Request {
-            caller,
-            target: command.target,
-            action,
-            key: call.key,
-            replay_only: call.replay_only,
-        });
+        let request = session::Request::new(caller, command.target, action);
+        return Ok(session::Request { key: call.key, replay_only: call.replay_only, ..request });
     }
     Err(Code::Unavailable.because("This request needs a newer node. Try again once the upgrade is over."))
 }

@@ -47,12 +47,18 @@ impl Call {
 
 impl Responder {
     pub(crate) fn reply(self, outcome: Result<Answer, Problem>, replayed: bool) {
-        match self {
-            Self::Link(peer, id) => {
+        match (self, outcome) {
+            (Self::Link(peer, id), outcome) => {
                 let answer = Some(outcome.unwrap_or_else(|problem| Answer::Failure(problem.into())));
                 peer.send(id, downstream::Kind::Reply(Reply { answer, replayed }));
             }
-            Self::Local(waiter) => _ = outcome.map_err(|problem| waiter.send(Err(problem))),
+            (Self::Local(waiter), Err(problem)) => _ = waiter.send(Err(problem)),
+            (Self::Local(_), Ok(_)) => {}
         }
+    }
+
+    /// Whether so much waits to be sent this way that no more should be made.
+    pub(super) fn is_backed_up(&self) -> bool {
+        matches!(self, Self::Link(peer, _) if peer.is_backed_up())
     }
 }

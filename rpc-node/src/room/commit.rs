@@ -1,28 +1,34 @@
-//! Group commit: decides the waiting writes on a draft of the session, and keeps the draft once its entry is stored.
+//! Group commit: decides and applies the waiting writes as one entry, and undoes them unless it is stored. The room
+//! does nothing else meanwhile, so nobody sees the session in between.
 
 use std::time::Duration;
 
 use plenum_proto::command::Action;
 use plenum_proto::link::reply::Answer;
 use plenum_proto::log::{self, Entry, Event, Job};
-use plenum_proto::{Code, Problem, now_ms};
+use plenum_proto::{Code, Cursor, Problem, now_ms};
 use prost::Message;
 use tokio::time::Instant;
 
 use super::{Call, Room};
-use crate::session::{Change, Session};
+use crate::feed::Before;
+use crate::session::Change;
 use crate::store::{Append, Appended, Company, Queue, Read, Stored};
 
 const MOST_CALLS: usize = 1024;
 const MOST_BYTES: usize = 1 << 20;
 
 struct Draft {
-    session: Session,
+    /// The tail that the entry follows.
+    after: Cursor,
+    before: Before,
     entry: Entry,
     changes: Vec<Change>,
     jobs: Vec<(Queue, Job)>,
     /// One for each call taken from the front of the writes: its answer, and whether it was a replay.
     outcomes: Vec<(Result<Answer, Problem>, bool)>,
+    /// How far the call after those has got, if it takes more than this entry.
+    progress: Option<u64>,
     /// When the first new question in it arrived.
     asked: Option<Instant>,
 }
@@ -30,10 +36,8 @@ struct Draft {
 impl Room {
     pub(super) async fn commit(&mut self) {
         let started = Instant::now();
-        let (overdue, live): (Vec<_>, Vec<_>) = self.writes.drain(..).partition(|call| call.is_overdue(started));
-        overdue.into_iter().for_each(|call| call.refuse(self.unavailable()));
-        self.writes = live.into();
-        if self.writes.front().is_some_and(|call| self.is_erasure(call, &self.session)) {
+        self.drop_overdue_calls(started);
+        if self.writes.front().is_some_and(|call| self.is_erasure(call)) {
             return self.erase().await;
         }
         let mut draft = self.draft();
@@ -44,6 +48,9 @@ impl Room {
         // An answer that stores nothing still depends on the state being the latest.
         let stored = if changed { self.append(&mut draft).await } else { self.check_tail().await };
         drop(spans);
+        if !matches!(stored, Ok(Some(_))) {
+            self.session = self.checkpoint.restore(&self.rooms.limits);
+        }
         match stored {
             Ok(Some(company)) => self.confirm(company),
             Ok(None) => {
@@ -59,7 +66,9 @@ impl Room {
         }
         if changed {
             self.rooms.metrics.commit_seconds.observe(started.elapsed().as_secs_f64());
-            self.advance(draft.session, &draft.changes, draft.asked);
+            self.rooms.metrics.entries.inc();
+            self.advance(&draft.before, &draft.changes, draft.asked);
+            self.checkpoint.push(&self.session, draft.entry);
         }
         let now = Instant::now();
         for (outcome, replayed) in draft.outcomes {
@@ -67,25 +76,31 @@ impl Room {
             self.note_request(call.request.caller, now);
             call.respond(outcome, replayed, &self.session);
         }
-        self.rooms.metrics.entries.inc_by(u64::from(changed));
+        if let Some((call, progress)) = self.writes.front_mut().zip(draft.progress) {
+            call.request.progress = progress;
+        }
     }
 
-    fn draft(&self) -> Draft {
+    fn draft(&mut self) -> Draft {
         let given = self.rooms.circumstances(now_ms());
+        let only_adds =
+            |call: &Call| matches!(call.request.action, Action::Ask(_) | Action::Join(_) | Action::AnswerPoll(_));
         let mut draft = Draft {
-            session: self.session.clone(),
+            after: self.session.tail,
+            before: Before::of(&self.session, self.writes.iter().take(MOST_CALLS).all(only_adds)),
             entry: Entry { format: log::FORMAT, at_ms: given.now_ms, events: Vec::new() },
             changes: Vec::new(),
             jobs: Vec::new(),
             outcomes: Vec::new(),
+            progress: None,
             asked: None,
         };
         let mut bytes = 0;
         for call in self.writes.iter().take(MOST_CALLS) {
-            if bytes > MOST_BYTES || self.is_erasure(call, &draft.session) {
+            if bytes > MOST_BYTES || self.is_erasure(call) {
                 break;
             }
-            let decision = match draft.session.decide(&call.request, &given) {
+            let decision = match self.session.decide(&call.request, &given) {
                 Ok(decision) => decision,
                 Err(problem) => {
                     draft.outcomes.push((Err(problem), false));
@@ -93,24 +108,28 @@ impl Room {
                 }
             };
             if draft.entry.events.is_empty() && !decision.events.is_empty() {
-                draft.session.begin(given.now_ms);
-                draft.session.tail = self.session.tail.next();
+                self.session.begin(draft.after.next(), given.now_ms);
             }
             if matches!(call.request.action, Action::Ask(_)) && !decision.replayed {
                 draft.asked.get_or_insert(call.received);
             }
-            let first_change = draft.changes.len();
+            let (first_change, first_job) = (draft.changes.len(), draft.jobs.len());
             for event in decision.events {
                 bytes += event.encoded_len();
                 draft.entry.events.push(Event { kind: Some(event.clone()) });
-                draft.session.apply(event, given.limits, &mut draft.changes);
+                self.session.apply(event, given.limits, &mut draft.changes);
             }
-            self.rooms.planner.plan(&draft.session, &draft.changes[first_change..], &call.span, &mut draft.jobs);
-            draft.outcomes.push((draft.session.answer(&call.request, decision.result), decision.replayed));
+            self.rooms.planner.plan(&self.session, &draft.changes[first_change..], &call.span, &mut draft.jobs);
+            bytes += draft.jobs[first_job..].iter().map(|(_, job)| job.body.len()).sum::<usize>();
+            if decision.unfinished {
+                draft.progress = Some(decision.result);
+                break;
+            }
+            draft.outcomes.push((self.session.answer(&call.request, decision.result), decision.replayed));
         }
-        if let Some(sample) = draft.session.sample(self.presence.active()).filter(|_| !draft.entry.events.is_empty()) {
+        if let Some(sample) = self.session.sample(self.presence.active()).filter(|_| !draft.entry.events.is_empty()) {
             draft.entry.events.push(Event { kind: Some(sample.clone()) });
-            draft.session.apply(sample, given.limits, &mut draft.changes);
+            self.session.apply(sample, given.limits, &mut draft.changes);
         }
         draft
     }
@@ -121,18 +140,18 @@ impl Room {
         let (bytes, jobs) = (entry.len(), std::mem::take(&mut draft.jobs));
         let planned = jobs.len();
         let append = Append {
-            session: draft.session.id,
-            code: draft.session.code,
-            after: self.session.tail,
-            id: draft.session.tail,
+            session: self.session.id,
+            code: self.session.code,
+            after: draft.after,
+            id: self.session.tail,
             entry,
-            ttl: Duration::from_millis(draft.session.ttl_ms() as u64),
+            ttl: Duration::from_millis(self.session.ttl_ms() as u64),
             jobs,
             max_backlog: self.rooms.planner.max_backlog,
         };
         let Appended::Stored { company, dropped } = self.rooms.store.append(append).await? else { return Ok(None) };
         self.rooms.planner.enqueued(planned, dropped);
-        self.snapshots.note_entry(bytes, &draft.session);
+        self.snapshots.note_entry(bytes, &self.session);
         Ok(Some(company))
     }
 
@@ -145,9 +164,9 @@ impl Room {
     }
 
     /// Erasing is no entry, so it goes to the store by itself.
-    fn is_erasure(&self, call: &Call, session: &Session) -> bool {
+    fn is_erasure(&self, call: &Call) -> bool {
         matches!(call.request.action, Action::Erase(_))
-            && session.decide(&call.request, &self.rooms.circumstances(now_ms())).is_ok()
+            && self.session.decide(&call.request, &self.rooms.circumstances(now_ms())).is_ok()
     }
 
     /// The caller's right to erase is checked against the latest state, since it can't be undone.

@@ -1,10 +1,11 @@
 //! A room is the task that owns one session on this node.
 //!
 //! Each turn it takes all that has arrived, catches up with the store if it may be behind, answers the reads, and
-//! stores the writes as one entry. Its state never holds anything that is not stored. Any number of nodes may have a
+//! stores the writes as one entry. It shows nothing that is not stored. Any number of nodes may have a
 //! room for the same session: the store orders their entries, and the loser of a race decides again.
 
 mod call;
+mod checkpoint;
 mod commit;
 mod presence;
 mod reads;
@@ -26,6 +27,7 @@ pub(crate) use call::{Call, Responder};
 pub(crate) use registry::Rooms;
 pub(crate) use streams::{StreamKey, StreamRequest};
 
+use self::checkpoint::Checkpoint;
 use crate::feed::Feed;
 use crate::session::Session;
 use crate::store::{Company, FOLLOWING, StoreError};
@@ -49,6 +51,7 @@ pub(crate) enum Message {
 struct Room {
     rooms: Arc<Rooms>,
     session: Session,
+    checkpoint: Checkpoint,
     feed: Feed,
     streams: streams::Streams,
     presence: presence::Presence,
@@ -71,6 +74,7 @@ impl Room {
         Self {
             rooms,
             session: Session::new(id),
+            checkpoint: Checkpoint::at(&Session::new(id)),
             feed: Feed::default(),
             streams: streams::Streams::default(),
             presence: presence::Presence::default(),
@@ -100,7 +104,7 @@ impl Room {
                     inbox.extend(std::iter::from_fn(|| mailbox.try_recv().ok()).take(MOST_MESSAGES));
                 }
             }
-            self.turn(inbox).await;
+            self.turn(inbox.into_iter().map(|message| *message)).await;
             let unwanted = !self.session.exists() || self.last_used.elapsed() > IDLE;
             if unwanted && !self.is_needed() && self.rooms.release(self.session.id, &mailbox) {
                 return;
@@ -108,16 +112,17 @@ impl Room {
         }
     }
 
-    async fn turn(&mut self, inbox: Vec<Box<Message>>) {
+    async fn turn(&mut self, inbox: impl Iterator<Item = Message>) {
         let now = Instant::now();
         let mut requests = Vec::new();
         for message in inbox {
-            match *message {
+            match message {
                 Message::Call(call) => {
                     self.last_used = now;
-                    // A stranger may have joined through another node.
-                    self.behind |=
-                        call.request.action.is_read() && self.session.recognize(call.request.caller).is_err();
+                    // A stranger may have joined through another node. Exports and jobs must not trust to a bell.
+                    let doubtful = matches!(call.responder, Responder::Local(_))
+                        || self.session.recognize(call.request.caller).is_err();
+                    self.behind |= call.request.action.is_read() && doubtful;
                     if call.request.action.is_read() { self.reads.push(call) } else { self.writes.push_back(call) }
                 }
                 Message::Stream(key, request) => {
@@ -129,6 +134,7 @@ impl Room {
                 Message::Upkeep => {
                     self.behind |= !self.streams.is_empty() && self.unconfirmed_for(UPKEEP / 2, now);
                     self.snapshots.save_if_ripe(&self.rooms, now);
+                    self.checkpoint = Checkpoint::at(&self.session);
                 }
             }
         }
@@ -149,7 +155,7 @@ impl Room {
         if !self.behind && self.resting_until.is_none() && !self.writes.is_empty() {
             self.commit().await;
         }
-        self.drop_overdue_calls();
+        self.drop_overdue_calls(Instant::now());
         self.tick();
         self.share_presence().await;
     }
@@ -209,11 +215,13 @@ impl Room {
         })
     }
 
-    fn drop_overdue_calls(&mut self) {
-        let (now, problem) = (Instant::now(), self.unavailable());
-        self.reads.extract_if(.., |call| call.is_overdue(now)).for_each(|call| call.refuse(problem.clone()));
-        while let Some(call) = self.writes.pop_front_if(|call| call.is_overdue(now)) {
-            call.refuse(problem.clone());
+    fn drop_overdue_calls(&mut self, now: Instant) {
+        if self.reads.iter().chain(&self.writes).any(|call| call.is_overdue(now)) {
+            let (problem, mut writes) = (self.unavailable(), Vec::from(std::mem::take(&mut self.writes)));
+            for calls in [&mut self.reads, &mut writes] {
+                calls.extract_if(.., |call| call.is_overdue(now)).for_each(|call| call.refuse(problem.clone()));
+            }
+            self.writes = writes.into();
         }
     }
 }

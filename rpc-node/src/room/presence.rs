@@ -46,6 +46,7 @@ impl Presence {
 
     pub(super) fn open_stream(&mut self, participant: u64) {
         self.active.entry(participant).or_default().streams += 1;
+        self.unshared.remove(&participant);
     }
 
     pub(super) fn close_stream(&mut self, participant: u64) {

@@ -75,7 +75,7 @@ impl Room {
     pub(super) fn is_unfamiliar(&self, request: &StreamRequest) -> bool {
         match request {
             StreamRequest::Subscribe(subscribe) => {
-                subscribe.after.is_some_and(|after| self.feed.position(after).is_none())
+                subscribe.after.is_some_and(|after| !self.feed.can_continue(after))
                     || subscribe.members.iter().any(|member| self.session.recognize(*member).is_err())
             }
             StreamRequest::Enter(caller) => self.session.recognize(*caller).is_err(),
@@ -212,6 +212,7 @@ impl Room {
         let audience = self.audience();
         let tallies = |view| Some(self.feed.tallies(view, &self.session, audience));
         self.streams.broadcast(|view| tallies(view).filter(|update| !update.events.is_empty()));
+        self.streams.broadcast(|view| self.feed.reactions(view, &self.session));
         self.feed.clear_tallies(audience);
         for subject in std::mem::take(&mut self.streams.changed_mine) {
             let admit = Admit { subject, mine: mine(&self.session, subject) };

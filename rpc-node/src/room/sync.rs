@@ -3,13 +3,15 @@
 use std::collections::VecDeque;
 
 use plenum_proto::log::Entry;
+use plenum_proto::log::event::Kind;
 use plenum_proto::{Cursor, Problem};
 use tokio::time::Instant;
 
 use super::Room;
+use super::checkpoint::Checkpoint;
 use super::snapshots::Snapshots;
-use crate::feed::Feed;
-use crate::session::{Change, Session};
+use crate::feed::{Before, Feed};
+use crate::session::{Change, Limits, Session};
 use crate::store::{Company, Read, StoreError, Stored, decode};
 
 /// Of a long log, only this many of the last entries are worth working out a history for.
@@ -26,17 +28,22 @@ impl Room {
     async fn follow(&mut self) -> Stored<()> {
         loop {
             match self.read(self.session.tail).await? {
-                Read::Missing => return Ok(self.vanish()),
+                Read::Missing => {
+                    self.vanish();
+                    return Ok(());
+                }
                 Read::Diverged => return self.load().await,
                 Read::Entries { entries, more, company } => {
                     for (id, bytes) in entries {
-                        let (mut next, mut changes) = (self.session.clone(), Vec::new());
-                        self.fold(&mut next, id, &bytes, &mut changes)?;
-                        self.snapshots.note_entry(bytes.len(), &next);
-                        self.advance(next, &changes, None);
+                        let (before, changes) =
+                            fold_watched(&mut self.session, id, read_entry(&bytes)?, &self.rooms.limits);
+                        self.checkpoint = Checkpoint::at(&self.session);
+                        self.snapshots.note_entry(bytes.len(), &self.session);
+                        self.advance(&before, &changes, None);
                     }
                     if !more {
-                        return Ok(self.confirm(company));
+                        self.confirm(company);
+                        return Ok(());
                     }
                 }
             }
@@ -47,10 +54,13 @@ impl Room {
     async fn load(&mut self) -> Stored<()> {
         let id = self.session.id;
         let (mut session, mut snapshots, mut recent) = (Session::new(id), Snapshots::default(), VecDeque::new());
-        let (mut tail, mut changes, mut restored) = (Cursor::default(), Vec::new(), false);
+        let (mut tail, mut restored, limits) = (Cursor::default(), false, &self.rooms.limits);
         let company = loop {
             match self.read(tail).await? {
-                Read::Missing => return Ok(self.vanish()),
+                Read::Missing => {
+                    self.vanish();
+                    return Ok(());
+                }
                 Read::Diverged if restored => {
                     return Err(StoreError::Unknown("the log changed while it was read".into()));
                 }
@@ -59,7 +69,7 @@ impl Room {
                     if let Some(snapshot) = self.rooms.store.snapshot(id).await? {
                         snapshots = Snapshots::after(&snapshot);
                         for chunk in snapshot.chunks {
-                            self.fold(&mut session, snapshot.marker, &chunk, &mut Vec::new())?;
+                            session.apply_entry(snapshot.marker, read_entry(&chunk)?, limits);
                             tokio::task::yield_now().await;
                         }
                     }
@@ -69,7 +79,7 @@ impl Room {
                     recent.extend(entries);
                     tail = recent.back().map_or(tail, |(id, _)| *id);
                     for (id, bytes) in recent.drain(..recent.len().saturating_sub(REPLAYABLE_ENTRIES)) {
-                        self.fold(&mut session, id, &bytes, &mut Vec::new())?;
+                        session.apply_entry(id, read_entry(&bytes)?, limits);
                         snapshots.note_old_entry(bytes.len());
                     }
                     if !more {
@@ -80,13 +90,12 @@ impl Room {
         };
         let mut feed = Feed::new(session.tail);
         for (id, bytes) in recent {
-            let before = session.clone();
-            changes.clear();
-            self.fold(&mut session, id, &bytes, &mut changes)?;
+            let (before, changes) = fold_watched(&mut session, id, read_entry(&bytes)?, limits);
             feed.record(&before, &session, &changes);
             snapshots.note_entry(bytes.len(), &session);
             tokio::task::consume_budget().await;
         }
+        self.checkpoint = Checkpoint::at(&session);
         (self.session, self.feed, self.snapshots) = (session, feed, snapshots);
         self.confirm(company);
         self.fetch_presence().await;
@@ -99,24 +108,33 @@ impl Room {
         self.rooms.store.read(self.session.id, after).await
     }
 
-    fn fold(&self, session: &mut Session, id: Cursor, bytes: &[u8], changes: &mut Vec<Change>) -> Stored<()> {
-        session.apply_entry(decode(bytes, |entry: &Entry| entry.format)?, &self.rooms.limits, changes);
-        session.tail = id;
-        Ok(())
-    }
-
-    /// Moves on to `next`, which is one stored entry later, and tells the streams.
-    pub(super) fn advance(&mut self, next: Session, changes: &[Change], asked: Option<Instant>) {
-        self.feed.record(&self.session, &next, changes);
-        self.session = next;
+    /// Tells the streams of the stored entry that is the session's tail.
+    pub(super) fn advance(&mut self, before: &Before, changes: &[Change], asked: Option<Instant>) {
+        if self.company != Company::Alone {
+            self.feed.forget_what_clients_hold();
+        }
+        self.feed.record(before, &self.session, changes);
         self.publish(changes, asked);
     }
 
     /// The store has no such session: it expired, was erased or lost, or never was.
     pub(super) fn vanish(&mut self) {
         self.session = Session::new(self.session.id);
+        self.checkpoint = Checkpoint::at(&self.session);
         (self.feed, self.presence, self.snapshots) = Default::default();
         self.confirm(Company::Alone);
         self.end_streams(&Problem::session_not_found());
     }
+}
+
+fn read_entry(bytes: &[u8]) -> Stored<Entry> {
+    decode(bytes, |entry: &Entry| entry.format)
+}
+
+/// Applies an entry, and returns what the feed needs to know of it.
+fn fold_watched(session: &mut Session, id: Cursor, entry: Entry, limits: &Limits) -> (Before, Vec<Change>) {
+    let only_adds = entry.events.iter().flat_map(|event| &event.kind).all(|kind| {
+        matches!(kind, Kind::Asked(_) | Kind::Joined(_) | Kind::Answered(_) | Kind::KeyUsed(_) | Kind::Sampled(_))
+    });
+    (Before::of(session, only_adds), session.apply_entry(id, entry, limits))
 }

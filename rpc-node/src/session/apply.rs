@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use plenum_proto::SessionCode;
 use plenum_proto::log::event::Kind;
 use plenum_proto::log::{self, Mute, Votes};
+use plenum_proto::{Cursor, SessionCode};
 
 use super::{Limits, Question, Session};
 
@@ -32,16 +32,20 @@ pub(crate) enum Change {
 
 impl Session {
     /// Starts a new entry, made at `at_ms`.
-    pub(crate) fn begin(&mut self, at_ms: i64) {
-        self.changed_ms = at_ms;
+    pub(crate) fn begin(&mut self, id: Cursor, at_ms: i64) {
+        (self.tail, self.changed_ms) = (id, at_ms);
         self.keys.forget_lapsed(at_ms);
     }
 
-    pub(crate) fn apply_entry(&mut self, entry: log::Entry, limits: &Limits, changes: &mut Vec<Change>) {
-        self.begin(entry.at_ms);
-        for event in entry.events.into_iter().filter_map(|event| event.kind) {
-            self.apply(event, limits, changes);
-        }
+    pub(crate) fn apply_entry(&mut self, id: Cursor, entry: log::Entry, limits: &Limits) -> Vec<Change> {
+        let mut changes = Vec::new();
+        self.begin(id, entry.at_ms);
+        entry
+            .events
+            .into_iter()
+            .filter_map(|event| event.kind)
+            .for_each(|event| self.apply(event, limits, &mut changes));
+        changes
     }
 
     pub(crate) fn apply(&mut self, event: Kind, limits: &Limits, changes: &mut Vec<Change>) {

@@ -28,6 +28,9 @@ pub(crate) struct Limits {
     /// Bytes of questions, names and replies in a session
     #[arg(long, env = "PLENUM_MAX_SESSION_BYTES", value_name = "N", default_value_t = 64 << 20)]
     pub(super) max_session_bytes: usize,
+    /// Votes in a session
+    #[arg(long, env = "PLENUM_MAX_VOTES", value_name = "N", default_value_t = 5_000_000)]
+    pub(super) max_votes: usize,
     /// Polls in a session
     #[arg(long, env = "PLENUM_MAX_POLLS", value_name = "N", default_value_t = 100)]
     pub(super) max_polls: usize,

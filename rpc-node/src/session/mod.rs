@@ -1,8 +1,8 @@
 //! A session as a pure state machine. Every rule of the product is here, and no I/O, clock or task.
 //!
 //! [`Session::decide`] turns a command into events or a refusal, and [`Session::apply`] folds events in. The
-//! collections are persistent, so a clone costs the same whatever the session's size. A room tries a batch on a clone
-//! and keeps it only once it is stored, and exports and snapshots read a clone on another thread.
+//! collections are persistent, so a clone costs the same whatever the session's size. A room keeps a clone to go back to
+//! should an entry not be stored, and exports and snapshots read a clone on another thread.
 
 mod answer;
 mod apply;
@@ -71,11 +71,13 @@ pub(crate) struct Request {
     pub(crate) action: Action,
     pub(crate) key: Option<Key>,
     pub(crate) replay_only: bool,
+    /// The result so far, of a command that takes several entries.
+    pub(crate) progress: u64,
 }
 
 impl Request {
-    pub(crate) fn new(caller: Caller, target: impl ToString, action: Action) -> Self {
-        Self { caller, target: target.to_string(), action, key: None, replay_only: false }
+    pub(crate) fn new(caller: Caller, target: impl Into<String>, action: Action) -> Self {
+        Self { caller, target: target.into(), action, key: None, replay_only: false, progress: 0 }
     }
 }
 
@@ -87,6 +89,10 @@ impl Session {
 
     pub(crate) fn exists(&self) -> bool {
         !self.invite.is_empty()
+    }
+
+    pub(crate) fn changed_ms(&self) -> i64 {
+        self.changed_ms
     }
 
     pub(crate) fn ttl_ms(&self) -> i64 {
@@ -107,6 +113,10 @@ impl Session {
 
     pub(crate) fn question_count(&self) -> usize {
         self.questions.len()
+    }
+
+    pub(crate) fn text_bytes(&self) -> usize {
+        self.questions.bytes
     }
 
     pub(crate) fn vote_count(&self) -> usize {

@@ -65,7 +65,7 @@ impl Questions {
     }
 
     /// In the order asked.
-    pub(super) fn iter(&self) -> impl Iterator<Item = &Question> {
+    pub(super) fn iter(&self) -> impl DoubleEndedIterator<Item = &Question> {
         self.by_id.values()
     }
 

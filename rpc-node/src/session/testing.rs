@@ -24,7 +24,7 @@ pub(crate) struct Bench {
 }
 
 pub(crate) fn participant(number: u64) -> Caller {
-    Caller::new(Role::Participant, 0xa11ce_0000 + number)
+    Caller::new(Role::Participant, 43_266_200_000 + number)
 }
 
 pub(crate) fn ask(text: &str) -> Action {
@@ -68,8 +68,7 @@ impl Bench {
     /// Stores the accepted ones of `requests` as one entry.
     pub(crate) fn commit(&mut self, requests: &[Request]) -> Vec<Change> {
         let mut changes = Vec::new();
-        self.session.begin(self.now_ms);
-        self.session.tail = Cursor { sequence: self.session.tail.sequence + 1, nonce: 7 };
+        self.session.begin(Cursor { sequence: self.session.tail.sequence + 1, nonce: 7 }, self.now_ms);
         self.log.push(Entry { format: log::FORMAT, at_ms: self.now_ms, events: Vec::new() });
         for request in requests {
             for event in self.decide(request).unwrap_or_default().events {

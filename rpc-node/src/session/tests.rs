@@ -110,7 +110,10 @@ fn a_full_session_refuses_until_a_deletion_frees_it() {
         bench.staff("2", Action::DeleteQuestion(NOTHING));
         assert_eq!(bench.run(participant(0), "", ask("Why?")), Ok(3));
     }
-    let mut bench = Bench::new(2, &["--max-participants", "2"]);
+    let mut bench = Bench::new(2, &["--max-participants", "2", "--max-votes", "1"]);
+    bench.staff("", ask("Why?"));
+    let votes = [0, 0, 1].map(|voter| bench.run(participant(voter), "1", Action::Vote(true)));
+    assert_eq!(votes, [Ok(1), Ok(1), Err(Code::SessionFull)]);
     assert_eq!(bench.run(participant(2), "", bench.join("")), Err(Code::SessionFull));
 }
 
@@ -225,7 +228,7 @@ fn pages_hold_each_question_that_the_caller_may_see_once_and_in_order() {
 fn rebuilt(bench: &Bench, entries: impl IntoIterator<Item = Vec<u8>>) -> Session {
     let mut session = Session::new(bench.session.id);
     for entry in entries.into_iter().filter_map(|bytes| Entry::decode(&bytes[..]).ok()) {
-        session.apply_entry(entry, &bench.limits, &mut Vec::new());
+        session.apply_entry(session.tail.next(), entry, &bench.limits);
     }
     session
 }

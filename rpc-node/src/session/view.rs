@@ -138,6 +138,7 @@ impl Session {
                 Status::Visible | Status::Answered => mine.asked.push(id),
             }
         }
+        mine.pending.drain(..mine.pending.len().saturating_sub(Sight::Audience.window_size()));
         for (&id, poll) in self.polls.iter().filter(|(_, poll)| Sight::Audience.sees_poll(&poll.definition)) {
             let chosen = |bits: &u32| (0..u32::BITS).filter(|option| bits >> option & 1 == 1).collect();
             mine.answers.extend(poll.answers.get(&participant).map(|bits| (Ordinal(id), chosen(bits))));

@@ -23,7 +23,7 @@ pub(crate) const LEASE: Duration = Duration::from_secs(15);
 /// How long after its last read or append a node is still told of others' changes.
 pub(crate) const FOLLOWING: Duration = Duration::from_secs(15);
 const DEAD_LETTER_LIFETIME: Duration = Duration::from_secs(14 * 24 * 60 * 60);
-/// The most that one read returns.
+/// About the most that one read returns.
 const PAGE_ENTRIES: usize = 512;
 const PAGE_BYTES: usize = 1 << 20;
 
@@ -197,6 +197,11 @@ pub(crate) fn decode<M: prost::Message + Default>(bytes: &[u8], format: impl Fn(
         1..=plenum_proto::log::FORMAT => Ok(message),
         other => Err(StoreError::Refused(format!("stored data has format {other}, which needs a later Plenum"))),
     }
+}
+
+/// How many jobs may be ahead of this one. A large job has a shorter queue, which bounds the backlog's bytes too.
+fn room_for(job: &Job, max_backlog: u64) -> u64 {
+    max_backlog.div_ceil(job.body.len().div_ceil(1024).max(1) as u64)
 }
 
 fn decode_job(bytes: &[u8]) -> Stored<Job> {

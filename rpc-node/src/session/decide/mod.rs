@@ -31,12 +31,14 @@ pub(crate) struct Decision {
     /// The id of the question, poll or link to answer with, or a count.
     pub(crate) result: u64,
     pub(crate) replayed: bool,
+    /// These events are a first part: decide again once they are stored, with the result as its progress.
+    pub(crate) unfinished: bool,
 }
 
 type Decided = Result<Decision, Problem>;
 
 fn decided(result: impl Into<u64>, events: impl IntoIterator<Item = Kind>) -> Decided {
-    Ok(Decision { events: events.into_iter().collect(), result: result.into(), replayed: false })
+    Ok(Decision { events: events.into_iter().collect(), result: result.into(), ..Decision::default() })
 }
 
 fn unchanged() -> Decided {
@@ -58,13 +60,13 @@ impl Session {
                     Code::KeyReused.because("This Idempotency-Key was used for another request. Use a new one.")
                 );
             }
-            return Ok(Decision { events: Vec::new(), result: used.result, replayed: true });
+            return Ok(Decision { result: used.result, replayed: true, ..Decision::default() });
         }
         if request.replay_only {
             return Err(Code::RateLimited.because("Too many requests."));
         }
         let mut decision = self.decide_afresh(request, given)?;
-        if request.key.is_some_and(|key| !key.made || !decision.events.is_empty()) {
+        if !decision.unfinished && request.key.is_some_and(|key| !key.made || !decision.events.is_empty()) {
             let used = KeyUse { caller, key: request.key, fingerprint, result: decision.result, at_ms: given.now_ms };
             decision.events.push(Kind::KeyUsed(used));
         }
@@ -84,7 +86,7 @@ impl Session {
             Action::Ask(ask) => self.ask(caller, ask, given),
             Action::ReadQuestion(_) => decided(question()?.id(), []),
             Action::DeleteQuestion(_) => self.delete(caller, question()?),
-            Action::Vote(cast) => self.vote(caller, question()?, *cast),
+            Action::Vote(cast) => self.vote(caller, question()?, *cast, given.limits),
             Action::React(_) => self.may_speak(caller).and_then(|()| unchanged()),
             Action::Moderate(change) => self.moderate(question()?, change, given.limits),
             Action::Screen(screen) => self.screen(question()?, screen.verdict()),
@@ -93,7 +95,7 @@ impl Session {
             Action::Mute(on) => self.mute(question()?, *on),
             Action::UnmuteAll(_) => self.unmute_all(),
             Action::Bulk(bulk) => self.bulk(bulk),
-            Action::Purge(purge) => self.purge(purge.since),
+            Action::Purge(purge) => self.purge(purge.since, request.progress),
             Action::CreatePoll(poll) => self.create_poll(poll, given.limits),
             Action::UpdatePoll(change) => self.update_poll(self.find_poll(caller, target)?, change),
             Action::DeletePoll(_) => decided(0u8, [Kind::PollDeleted(self.find_poll(caller, target)?.definition.id)]),

@@ -5,7 +5,7 @@ use plenum_proto::log::event::Kind;
 use plenum_proto::log::{Moderated, Mute, Questions, Standing, Votes};
 use plenum_proto::{Bulk, BulkAction, Caller, Code, Moderate, Ordinal, Problem, Status, Verdict};
 
-use super::{Decided, decided, ensure_room, unchanged};
+use super::{Decided, Decision, decided, ensure_room, unchanged};
 use crate::session::{Limits, Question, Session, Sight};
 
 const MOST_IDS: usize = 1000;
@@ -100,8 +100,11 @@ impl Session {
         decided(changing.len() as u64, events)
     }
 
-    pub(super) fn purge(&self, since_ms: i64) -> Decided {
-        self.delete_all(self.questions.iter().filter(|question| question.record.created_ms >= since_ms))
+    /// In parts, so that clearing a flood makes no entry, frame or batch of webhooks larger than a bulk action's.
+    pub(super) fn purge(&self, since_ms: i64, progress: u64) -> Decided {
+        let mut flood = self.questions.iter().rev().filter(|question| question.record.created_ms >= since_ms);
+        let part = self.delete_all(flood.by_ref().take(MOST_IDS))?;
+        Ok(Decision { result: progress + part.result, unfinished: flood.next().is_some(), ..part })
     }
 
     fn delete_all<'a>(&self, questions: impl Iterator<Item = &'a Question>) -> Decided {

@@ -5,7 +5,7 @@ use plenum_proto::log::{self, Standing, Votes};
 use plenum_proto::{Ask, Caller, Code, Ordinal, Problem, Status};
 
 use super::{Circumstances, Decided, decided, ensure_room};
-use crate::session::{Question, Session, Sight};
+use crate::session::{Limits, Question, Session, Sight};
 
 impl Session {
     /// One that the caller may not see is as missing as one that was never asked.
@@ -51,13 +51,17 @@ impl Session {
         decided(0u8, self.deleted(vec![question.id()]))
     }
 
-    pub(super) fn vote(&self, caller: Caller, question: &Question, cast: bool) -> Decided {
+    pub(super) fn vote(&self, caller: Caller, question: &Question, cast: bool, limits: &Limits) -> Decided {
         self.ensure_live()?;
         if !Sight::Audience.sees(question) {
             return Err(Code::Forbidden.because("A question takes no votes until it is approved."));
         }
+        let changes = self.questions.has_vote(question.id(), caller.subject) != cast;
+        if changes && cast {
+            ensure_room(self.vote_count() + 1, limits.max_votes, "votes")?;
+        }
         let votes = Votes { question: question.id(), voters: vec![caller.subject] };
         let event = if cast { Kind::Voted(votes) } else { Kind::Unvoted(votes) };
-        decided(question.id(), (self.questions.has_vote(question.id(), caller.subject) != cast).then_some(event))
+        decided(question.id(), changes.then_some(event))
     }
 }

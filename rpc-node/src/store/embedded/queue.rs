@@ -6,7 +6,7 @@ use prost::Message;
 use redb::{ReadTransaction, ReadableTable, ReadableTableMetadata, TableDefinition, WriteTransaction};
 
 use super::writer::{Step, copy_table};
-use crate::store::{Backlog, DEAD_LETTER_LIFETIME, Held, LEASE, Next, Place, Queue, decode_job, millis};
+use crate::store::{Backlog, DEAD_LETTER_LIFETIME, Held, LEASE, Next, Place, Queue, decode_job, millis, room_for};
 
 /// (a time, the job's id) → the job
 type Jobs = TableDefinition<'static, (i64, &'static str), &'static [u8]>;
@@ -37,7 +37,7 @@ impl Step<'_> {
     pub(super) fn enqueue(&mut self, jobs: Vec<(Queue, Job)>, max_backlog: u64) -> Result<u64> {
         let mut dropped = 0;
         for (queue, job) in jobs {
-            if self.transaction.open_table(tables(queue).by_age)?.len()? < max_backlog {
+            if self.transaction.open_table(tables(queue).by_age)?.len()? < room_for(&job, max_backlog) {
                 self.schedule(queue, &job, self.now_ms)?;
             } else {
                 dropped += 1;

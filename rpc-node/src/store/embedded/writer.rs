@@ -24,6 +24,7 @@ const MOST_STEPS: usize = 1024;
 const SWEEP: Duration = Duration::from_secs(1);
 /// Rewriting the file holds up writes, so it waits for a lull of this long, and longer for a larger file.
 const LULL: Duration = Duration::from_secs(2);
+const SCRUB_RETRY: Duration = Duration::from_secs(600);
 const LULL_BYTES_PER_SECOND: u64 = 10 << 20;
 
 /// One operation's access to the shared transaction.
@@ -49,11 +50,17 @@ struct Thread {
     /// Absent after an I/O error, from which redb recovers only by being opened again.
     database: Option<Database>,
     last_write: Instant,
+    scrub_failed: Option<Instant>,
 }
 
 impl Writer {
     pub(super) fn start(file: Option<&Path>) -> anyhow::Result<Self> {
-        let thread = Thread { database: Some(open(file)?), file: file.map(Path::to_owned), last_write: Instant::now() };
+        let thread = Thread {
+            database: Some(open(file)?),
+            file: file.map(Path::to_owned),
+            last_write: Instant::now(),
+            scrub_failed: None,
+        };
         let (operations, queued) = mpsc::sync_channel(QUEUED_STEPS);
         let failure = Arc::<Mutex<_>>::default();
         let reported = failure.clone();
@@ -143,19 +150,20 @@ impl Thread {
         let (Some(file), Some(database)) = (&self.file, &self.database) else { return Ok(()) };
         let source = database.begin_read()?;
         let lull = LULL + Duration::from_secs(std::fs::metadata(file)?.len() / LULL_BYTES_PER_SECOND);
-        if source.open_table(META)?.get(SCRUB_DUE)?.is_none() || !stopping && self.last_write.elapsed() < lull {
+        let waiting =
+            self.last_write.elapsed() < lull || self.scrub_failed.is_some_and(|at| at.elapsed() < SCRUB_RETRY);
+        if source.open_table(META)?.get(SCRUB_DUE)?.is_none() || waiting && !stopping {
             return Ok(());
         }
-        // Should it fail, for want of space perhaps, the next try waits for another lull.
-        self.last_write = Instant::now();
         let fresh = file.with_extension("new");
-        std::fs::File::create(&fresh)?;
-        let copy = open(Some(&fresh))?;
-        let target = copy.begin_write()?;
-        sessions::copy_tables(&source, &target)?;
-        queue::copy_tables(&source, &target)?;
-        target.commit()?;
-        drop((source, copy, self.database.take()));
+        if let Err(error) = copy(&source, &fresh) {
+            // Most likely the disk is nearly full, and the live file needs what room there is.
+            let _ = std::fs::remove_file(&fresh);
+            self.scrub_failed = Some(Instant::now());
+            tracing::warn!(%error, "could not rewrite the database, so it may still hold erased text");
+            return Ok(());
+        }
+        drop((source, self.database.take()));
         std::fs::rename(&fresh, file)?;
         // Later commits are durable only if the rename is. Windows can't open a folder, and has no need to.
         if cfg!(unix) {
@@ -164,6 +172,15 @@ impl Thread {
         self.database = Some(open(Some(file))?);
         Ok(())
     }
+}
+
+fn copy(source: &redb::ReadTransaction, file: &Path) -> anyhow::Result<()> {
+    std::fs::File::create(file)?;
+    let database = open(Some(file))?;
+    let target = database.begin_write()?;
+    sessions::copy_tables(source, &target)?;
+    queue::copy_tables(source, &target)?;
+    Ok(target.commit()?)
 }
 
 fn open(file: Option<&Path>) -> anyhow::Result<Database> {

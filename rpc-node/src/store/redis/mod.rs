@@ -1,6 +1,6 @@
 //! The store of a fleet: a Redis cluster, or one Redis server.
 //!
-//! A session is a stream, a head, a snapshot and a code, all in one slot and all with the same expiry.
+//! A session is a stream, a head, a snapshot and a code, all in one slot and all expiring together.
 
 mod doorbell;
 mod options;
@@ -21,7 +21,7 @@ use tokio::sync::broadcast;
 
 use super::{
     Append, Appended, Backlog, Bell, Company, FOLLOWING, Held, Next, PAGE_BYTES, PAGE_ENTRIES, PRESENCE, Queue, Read,
-    Shard, Snapshot, Store, StoreError, Stored, millis,
+    Shard, Snapshot, Store, StoreError, Stored, millis, room_for,
 };
 pub use options::RedisOptions;
 use router::{Fence, Router};
@@ -64,9 +64,12 @@ impl Store for RedisStore {
         let command = || {
             let mut call = self.as_follower(&SCRIPTS.append, &keys, append.session);
             call.arg(append.after.to_string()).arg(append.id.to_string()).arg(&append.entry);
-            call.arg(millis(append.ttl)).arg(append.max_backlog);
+            call.arg(millis(append.ttl));
             for (queue, job) in &append.jobs {
-                call.arg(places[*queue as usize]).arg(&job.id).arg(job.encode_to_vec());
+                call.arg(places[*queue as usize])
+                    .arg(&job.id)
+                    .arg(job.encode_to_vec())
+                    .arg(room_for(job, append.max_backlog));
             }
             call
         };

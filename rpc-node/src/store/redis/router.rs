@@ -59,7 +59,7 @@ struct Route {
     awaited: Arc<AtomicUsize>,
     calls: mpsc::Sender<Call>,
     /// Why the last probe failed.
-    failure: Arc<Mutex<Option<String>>>,
+    failure: Arc<Mutex<Option<StoreError>>>,
     _pipeline: AbortOnDropHandle<()>,
     watchers: JoinSet<()>,
 }
@@ -175,7 +175,11 @@ impl Router {
         let shard = |route: &Route| {
             let name = route.server.addr().to_string();
             let health = match (route.failure.lock().clone(), route.replicas, self.durability) {
-                (Some(failure), ..) => Health::Unready(failure),
+                // It is full, or its disk is, and reads and erasures still work.
+                (Some(StoreError::Refused(reason)), ..) => {
+                    Health::Degraded(format!("{name} takes no writes: {reason}"))
+                }
+                (Some(StoreError::Unknown(reason)), ..) => Health::Unready(reason),
                 (None, 0, Durability::ListedReplicas) => Health::Degraded(format!("Redis at {name} has no replica")),
                 (None, 0, Durability::RequireReplica) => {
                     Health::Degraded(format!("Redis at {name} has no replica, so writes to it are refused"))
@@ -200,7 +204,10 @@ impl Route {
         let awaited = Arc::<AtomicUsize>::default();
         Self {
             _pipeline: AbortOnDropHandle::new(tokio::spawn(pipeline::run(server.clone(), awaited.clone(), queued))),
-            failure: Arc::new(Mutex::new(Some(format!("Redis at {} has not answered yet", server.addr())))),
+            failure: Arc::new(Mutex::new(Some(StoreError::Unknown(format!(
+                "Redis at {} has not answered yet",
+                server.addr()
+            ))))),
             server,
             partitions: Vec::new(),
             replicas: 0,
@@ -233,18 +240,19 @@ async fn follow(router: Weak<Router>, mut topology: Topology, trouble: Arc<Notif
 }
 
 /// The probe writes, which also makes a new cluster list its replicas: it leaves out those that have copied nothing.
-async fn probe(router: Weak<Router>, partition: u8, failure: Arc<Mutex<Option<String>>>) {
+async fn probe(router: Weak<Router>, partition: u8, failure: Arc<Mutex<Option<StoreError>>>) {
     let mut failed_last = true;
     while let Some(router) = router.upgrade() {
         let command = || SCRIPTS.probe.with_keys(&[key(partition, "probe")]);
-        let error = router.call::<()>(partition, Fence::Read, command).await.err().map(|error| error.to_string());
+        let started = std::time::Instant::now();
+        let error = router.call::<()>(partition, Fence::Read, command).await.err();
         drop(router);
         let failed = error.is_some();
-        // One failure is usually a slot that has just moved.
-        if !failed || failed_last {
+        // One quick failure is usually a slot that has just moved.
+        if !failed || failed_last || started.elapsed() > PROBE * 4 {
             let before = std::mem::replace(&mut *failure.lock(), error.clone());
             if let (None, Some(error)) = (before, error) {
-                tracing::warn!(error, "a Redis shard is failing");
+                tracing::warn!(%error, "a Redis shard is failing");
             }
         }
         failed_last = failed;

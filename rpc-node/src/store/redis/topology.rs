@@ -50,6 +50,11 @@ impl Topology {
         };
         ensure_fit(&seed, &info)?;
         let clustered = info.get::<u8>("cluster_enabled") == Some(1);
+        ensure!(
+            clustered || seeds.len() == 1,
+            "Redis at {} is not a cluster: give --redis its primary alone",
+            seed.addr()
+        );
         let mut topology = Self { seeds, clustered, members: Vec::new(), connections: HashMap::new(), turn: 0 };
         let primaries =
             topology.look().await.context("cannot read Redis's layout; check that --redis names a primary")?;

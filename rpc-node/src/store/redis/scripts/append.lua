@@ -1,7 +1,7 @@
 #!lua
 -- Returns {company, jobs dropped}, or {} on a conflict.
 local head_key, log, snapshot, code = KEYS[1], KEYS[2], KEYS[3], KEYS[4]
-local node, now, follow_until, session, bells, after, id, entry, ttl, max_backlog = unpack(ARGV, 1, 10)
+local node, now, follow_until, session, bells, after, id, entry, ttl = unpack(ARGV, 1, 9)
 
 local head, others = read_head(head_key, node, now)
 if (head.tail or '0-0') ~= after then
@@ -10,19 +10,26 @@ if (head.tail or '0-0') ~= after then
 end
 if not head.tail then
   if not redis.call('SET', code, session, 'NX') then return {} end
+  -- An expired session with this id may not be quite gone.
+  redis.call('UNLINK', log, snapshot)
   -- While a slot moves, a script that names a missing key is refused, so all four exist from the start.
   redis.call('HSET', snapshot, 'marker', '')
 end
 
 redis.call('XADD', log, id, 'e', entry)
 redis.call('HSET', head_key, 'tail', id, node, follow_until)
-for i = 1, 4 do redis.call('PEXPIRE', KEYS[i], ttl) end
+-- The head decides when the session expires. The rest outlive it by up to a second, so most appends leave them be.
+redis.call('PEXPIRE', head_key, ttl)
+local slack, left = math.min(1000, math.floor(ttl / 100)), redis.call('PTTL', log)
+if left <= tonumber(ttl) or left > ttl + slack then
+  for i = 2, 4 do redis.call('PEXPIRE', KEYS[i], ttl + slack) end
+end
 
--- Each job is the place of its queue's two keys, its id, and its bytes.
+-- Each job is the place of its queue's two keys, its id, its bytes, and how many may be ahead of it.
 local dropped = 0
-for i = 11, #ARGV, 3 do
+for i = 10, #ARGV, 4 do
   local ready, ages = KEYS[tonumber(ARGV[i])], KEYS[ARGV[i] + 1]
-  if redis.call('ZCARD', ages) < tonumber(max_backlog) then
+  if redis.call('ZCARD', ages) < tonumber(ARGV[i + 3]) then
     enqueue(ready, ARGV[i + 1], ARGV[i + 2])
     redis.call('ZADD', ages, now, ARGV[i + 1])
   else

@@ -13,19 +13,19 @@ redis.call('HSET', head_key, node, follow_until)
 local company = #others > 0 and 1 or 0
 if head.tail == after then return {'all', company, {}} end
 
-local found, first = redis.call('XRANGE', log, after, '+', 'COUNT', max_entries), 2
-if after == '0-0' then
-  first = 1
-  if not found[1] or string.sub(found[1][1], 1, 2) ~= '1-' then return {'diverged', company, {}} end
-elseif not found[1] or found[1][1] ~= after then
+local first = redis.call('XRANGE', log, after, '+', 'COUNT', 1)[1]
+if not first or (first[1] ~= after and not (after == '0-0' and string.sub(first[1], 1, 2) == '1-')) then
   return {'diverged', company, {}}
 end
 
-local entries, bytes = {}, 0
-for i = first, #found do
-  entries[#entries + 1] = found[i][1]
-  entries[#entries + 1] = found[i][2][2]
-  bytes = bytes + #found[i][2][2]
-  if bytes >= tonumber(max_bytes) then break end
-end
-return {entries[#entries - 1] == head.tail and 'all' or 'more', company, entries}
+-- XRANGE can't stop at a size, so it is asked for a few entries at a time.
+local entries, bytes, last = {}, 0, after
+repeat
+  local found = redis.call('XRANGE', log, '(' .. last, '+', 'COUNT', 16)
+  for _, entry in ipairs(found) do
+    last, bytes = entry[1], bytes + #entry[2][2]
+    entries[#entries + 1] = last
+    entries[#entries + 1] = entry[2][2]
+  end
+until #found < 16 or bytes >= tonumber(max_bytes) or #entries / 2 >= tonumber(max_entries)
+return {(last == head.tail or last == after) and 'all' or 'more', company, entries}
