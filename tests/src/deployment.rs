@@ -12,6 +12,7 @@ use crate::{Client, Method, Session, Value, json, until};
 
 pub const SECRET: &str = "a-secret-for-tests-of-32-bytes-or-more";
 pub const API_KEY: &str = "an-api-key-for-tests";
+pub const WEBHOOK_SECRET: &str = "whsec_c2VjcmV0LWZvci10ZXN0cy1vZi0zMi1ieXRlcy1vay4=";
 pub const PORT: u16 = 17070;
 const ADMIN_PORT: u16 = 17071;
 /// For tests whose few participants stand in for a crowd.

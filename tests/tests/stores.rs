@@ -133,7 +133,8 @@ async fn an_expired_or_erased_session_is_missing(store: &dyn Store) {
             log.append(b"b").await;
         }
         until("it is missing", async || log.entries_after(marker).await == Err(Read::Missing)).await;
-        assert_eq!((store.find(log.code).await.unwrap(), store.snapshot(log.session).await.unwrap()), (None, None));
+        let traces = async || (store.find(log.code).await.unwrap(), store.snapshot(log.session).await.unwrap());
+        within(Duration::from_secs(1), "no trace is left", async || traces().await == (None, None)).await;
         assert_eq!(log.try_append(b"c", Vec::new()).await, None);
     }
 }

@@ -15,7 +15,7 @@ use plenum_tests::{AllInOne, Client, Fleet, Session, Value};
 use tokio::sync::Mutex;
 
 enum Deployment {
-    AllInOne(AllInOne),
+    AllInOne(Box<AllInOne>),
     Fleet(Fleet),
 }
 
@@ -32,7 +32,7 @@ impl Site {
         let deployment = match running.upgrade() {
             Some(deployment) => deployment,
             None if fleet => Arc::new(Deployment::Fleet(Fleet::start(Redis::cluster().await, 2, 2, &[]).await)),
-            None => Arc::new(Deployment::AllInOne(AllInOne::start(&[]).await)),
+            None => Arc::new(Deployment::AllInOne(AllInOne::start(&[]).await.into())),
         };
         *running = Arc::downgrade(&deployment);
         let gateways = match &*deployment {

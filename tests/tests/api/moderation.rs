@@ -7,6 +7,7 @@ crate::on_both!(
     a_hidden_question_leaves_every_screen_and_replay,
     staff_highlight_reply_merge_and_mute,
     staff_pause_and_clear_a_flood,
+    a_large_flood_is_cleared_by_one_request,
 );
 
 async fn a_pending_question_reaches_only_staff_and_its_author(site: &Site) {
@@ -111,4 +112,18 @@ async fn staff_pause_and_clear_a_flood(site: &Site) {
             screen.questions.values().map(|it| &it["status"]).eq(["answered"; 2].iter())
         })
         .await;
+}
+
+async fn a_large_flood_is_cleared_by_one_request(site: &Site) {
+    let session = site.session(json!({})).await;
+    for _ in 0..50 {
+        futures_util::future::join_all((0..50).map(|_| session.owner.ask("Spam"))).await;
+    }
+    let mut viewer = session.join().await.watch().await;
+    for _ in 0..2 {
+        let purge = session.owner.request("POST /purge", json!({"since": "2000-01-01T00:00:00Z"})).key("p");
+        assert_eq!(purge.send().await.unwrap()["changed"], 2500);
+    }
+    viewer.until("all are gone", |screen| screen.questions.is_empty()).await;
+    assert!(session.exported().await.is_empty());
 }

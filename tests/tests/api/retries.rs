@@ -68,7 +68,9 @@ async fn creating_under_a_key_makes_one_session(site: &Site) {
 
     // The same key may make the same id again, but the old tokens open nothing in it.
     let owner = Member::new(&site.gateways[0], &text(&made[0]["id"]), &made[0]["token"]);
-    owner.does("DELETE").await;
+    for expected in ["ok", "410 gone"] {
+        assert_eq!(outcome(&owner.request("DELETE", Value::Null).key("e").send().await), expected);
+    }
     create(&site.gateways[0], "Another").await.unwrap();
     assert_eq!(owner.outcome("GET", Value::Null).await, "401 link_revoked");
 }

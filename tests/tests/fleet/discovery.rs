@@ -64,6 +64,19 @@ async fn links_outlast_every_way_in_which_dns_fails() {
 }
 
 #[tokio::test]
+async fn a_name_that_does_not_resolve_holds_up_no_other() {
+    let (_alone, redis) = (alone().await, Redis::single().await);
+    let nodes =
+        [Server::node(&redis, &[]).await, Server::node(&redis, &["--listen", &format!("127.0.0.1:{PORT}")]).await];
+    let dns = Dns::start(zone(&nodes[..1])).await;
+    let gateway = gateway(&format!("nodes.test:{PORT},missing.test:{PORT},localhost:{PORT}"), &dns).await;
+    gateway.until_linked(2).await;
+    dns.serve(Zone::Nodes(vec![(process::own_address(), PORT).into()]));
+    until("the old address is dropped", async || gateway.metric("gateway_ready_nodes").await == 1.0).await;
+    assert_eq!(gateway.metric("gateway_listed_nodes").await, 2.0);
+}
+
+#[tokio::test]
 async fn a_node_with_only_an_ipv6_address_is_found() {
     let (_alone, redis) = (alone().await, Redis::single().await);
     let address = std::net::TcpListener::bind("[::1]:0").unwrap().local_addr().unwrap();

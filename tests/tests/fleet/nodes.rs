@@ -7,11 +7,15 @@ use plenum_tests::*;
 
 use crate::{Load, alone, assert_unnoticed};
 
+async fn busier(nodes: &[Server]) -> usize {
+    usize::from(nodes[1].metric("node_streams").await > nodes[0].metric("node_streams").await)
+}
+
 /// A loaded fleet on a cluster, and its busier node.
 async fn loaded() -> (Fleet, Load, usize) {
     let fleet = Fleet::start(Redis::cluster().await, 2, 2, UNLIMITED).await;
     let load = Load::start(&fleet.clients(), 4).await;
-    let busier = usize::from(fleet.nodes[1].metric("node_streams").await > fleet.nodes[0].metric("node_streams").await);
+    let busier = busier(&fleet.nodes).await;
     (fleet, load, busier)
 }
 
@@ -50,10 +54,25 @@ async fn a_node_that_is_cut_off_is_left() {
     let gateway = Server::gateway(&format!("{},{}", relays[0].address, relays[1].address), UNLIMITED).await;
     gateway.until_linked(2).await;
     let load = Load::start(&[gateway.client()], 4).await;
-    let busier = usize::from(nodes[1].metric("node_streams").await > nodes[0].metric("node_streams").await);
+    let busier = busier(&nodes).await;
     relays[busier].set_cut(true);
     until("the node lets its streams go", async || nodes[busier].metric("node_streams").await == 0.0).await;
     assert_unnoticed(&load.finish().await, Duration::from_secs(4));
+}
+
+#[tokio::test]
+async fn a_node_that_loses_redis_gives_up_its_calls_and_no_request_fails() {
+    let (_alone, redis) = (alone().await, Redis::single().await);
+    let relays = [Relay::to(redis.servers[0].address).await, Relay::to(redis.servers[0].address).await];
+    let nodes = relays
+        .each_ref()
+        .map(|relay| Server::spawn("plenum-rpc-node", |it| it.args(["--redis", &relay.address.to_string()])));
+    let gateway = Server::gateway(&deployment::addresses(&nodes), UNLIMITED).await;
+    gateway.until_linked(2).await;
+    let load = Load::start(&[gateway.client()], 4).await;
+    relays[busier(&nodes).await].set_cut(true);
+    assert_unnoticed(&load.finish().await, Duration::from_secs(6));
+    assert_eq!(gateway.metric("gateway_refusals_total").await, 0.0);
 }
 
 #[tokio::test]

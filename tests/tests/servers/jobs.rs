@@ -2,13 +2,11 @@ use std::process::Command;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use plenum_tests::deployment::Server;
+use plenum_tests::deployment::{Server, WEBHOOK_SECRET};
 use plenum_tests::process::Process;
 use plenum_tests::receiver::Receiver;
 use plenum_tests::redis::Redis;
 use plenum_tests::*;
-
-use crate::WEBHOOK_SECRET;
 
 /// The all-in-one with webhooks, on `redis` or else in memory.
 async fn posting_to(receiver: &Receiver, redis: Option<&Redis>, flags: &[&str]) -> Server {

@@ -54,6 +54,18 @@ async fn guessing_gains_nothing_and_only_a_trusted_proxy_names_the_client() {
 }
 
 #[tokio::test]
+async fn wrong_joins_spend_none_of_the_right_ones() {
+    let plenum = AllInOne::start(&["--joins-per-second", "1"]).await;
+    let session = plenum.server.session().await;
+    for _ in 0..30 {
+        assert_eq!(outcome(&session.join_with(mistyped(&session)).await), "404 wrong_code");
+    }
+    let right = (0..30).map(async |_| outcome(&session.join_with(json!({"invite": session.made["invite"]})).await));
+    let admitted = futures_util::future::join_all(right).await.iter().filter(|outcome| *outcome == "ok").count();
+    assert!((10..20).contains(&admitted));
+}
+
+#[tokio::test]
 async fn wrong_passcodes_slow_only_their_session() {
     let plenum = AllInOne::start(&["--wrong-guesses", "3", "--wrong-guesses-per-minute", "1"]).await;
     let clients = [plenum.server.client()];
@@ -128,6 +140,18 @@ async fn a_socket_whose_packets_vanish_is_dropped_and_a_quiet_one_is_not() {
     for viewer in &mut quiet {
         viewer.until_shown(&id).await;
     }
+}
+
+#[tokio::test]
+async fn an_event_stream_that_takes_nothing_is_dropped() {
+    let plenum = AllInOne::start(&["--in-memory"]).await;
+    let session = plenum.server.session().await;
+    let _stalled = Viewer::open_sse(&session.owner, None).await;
+    for _ in 0..1000 {
+        session.owner.ask(&"👨‍👩‍👧‍👦".repeat(500)).await;
+    }
+    within(Duration::from_secs(45), "it is dropped", async || plenum.server.metric("gateway_sockets").await == 0.0)
+        .await;
 }
 
 #[tokio::test]

@@ -7,5 +7,3 @@ mod security;
 mod starting;
 mod storage;
 mod telemetry;
-
-const WEBHOOK_SECRET: &str = "whsec_c2VjcmV0LWZvci10ZXN0cy1vZi0zMi1ieXRlcy1vay4=";

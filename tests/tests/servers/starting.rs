@@ -55,7 +55,9 @@ async fn a_bad_start_gets_one_line_that_says_what_to_do() {
 }
 
 #[tokio::test]
-async fn a_redis_that_could_evict_sessions_is_refused() {
+async fn a_redis_that_could_lose_sessions_is_refused() {
+    let apart = Redis { servers: vec![redis::Server::start(&[]).await, redis::Server::start(&[]).await] };
+    assert_refuses("plenum-rpc-node", "is not a cluster", |it| it.args(["--redis", &apart.urls()])).await;
     let server = redis::Server::start(&["--maxmemory-policy", "volatile-lru"]).await;
     assert_refuses("plenum-rpc-node", "set maxmemory-policy noeviction", |it| it.args(["--redis", &server.url()]))
         .await;

@@ -101,6 +101,7 @@ async fn a_full_redis_refuses_writes_and_still_reads_and_erases() {
     session.owner.ask("Before").await;
     fleet.redis.servers[0].run::<()>("CONFIG SET maxmemory 1");
     assert_eq!(session.owner.outcome("POST /questions", json!({"text": "After"})).await, "503 unavailable");
+    until("health says so", async || fleet.gateways[0].health().await.1.to_string().contains("takes no writes")).await;
     assert_eq!(session.exported().await.len(), 1);
     session.owner.does("DELETE").await;
 }

@@ -2,13 +2,11 @@ use std::collections::HashMap;
 
 use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceRequest;
 use opentelemetry_proto::tonic::trace::v1::Span;
-use plenum_tests::deployment::Server;
+use plenum_tests::deployment::{Server, WEBHOOK_SECRET};
 use plenum_tests::receiver::Receiver;
 use plenum_tests::redis::Redis;
 use plenum_tests::*;
 use prost::Message;
-
-use crate::WEBHOOK_SECRET;
 
 fn spans(collector: &Receiver) -> Vec<Span> {
     let requests =
