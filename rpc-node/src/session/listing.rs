@@ -36,7 +36,8 @@ impl Session {
             .then(|| self.questions.asked_by(caller.subject))
             .into_iter()
             .flatten()
-            .filter(|own| own.is_seen_by(caller) && wanted(&own.status) && (query.mine() || !sight.sees(own)))
+            .filter(|(_, status)| wanted(status) && (query.mine() || *status == Status::Pending))
+            .filter_map(|(id, _)| self.question(id).filter(|own| own.is_seen_by(caller)))
             .filter(|own| after.is_none_or(|after| order(own.rank()) > order(after)))
             .sorted_by_key(|own| order(own.rank()));
 

@@ -46,7 +46,8 @@ pub(super) struct Questions {
     by_id: OrdMap<u32, Question>,
     by_rank: OrdSet<(Status, Rank)>,
     by_age: OrdSet<(Status, u32)>,
-    by_author: OrdSet<(u64, u32)>,
+    /// With each status, so that listing a participant's own needs no look-up for most.
+    by_author: OrdMap<(u64, u32), Status>,
     votes_by_question: OrdSet<(u32, u64)>,
     votes_by_voter: OrdSet<(u64, u32)>,
 }
@@ -85,8 +86,8 @@ impl Questions {
         statuses.iter().map(run).kmerge_by(|a, b| a.1 < b.1).map(|(_, id)| *id)
     }
 
-    pub(super) fn asked_by(&self, author: u64) -> impl Iterator<Item = &Question> {
-        self.by_author.range((author, 0)..=(author, u32::MAX)).filter_map(|(_, id)| self.get(*id))
+    pub(super) fn asked_by(&self, author: u64) -> impl Iterator<Item = (u32, Status)> {
+        self.by_author.range((author, 0)..=(author, u32::MAX)).map(|((_, id), status)| (*id, *status))
     }
 
     pub(super) fn voted_by(&self, voter: u64) -> impl Iterator<Item = u32> {
@@ -106,7 +107,6 @@ impl Questions {
         self.remove(record.id);
         let status = record.standing.get_or_insert_default().status();
         self.last_id = self.last_id.max(record.id);
-        self.by_author.insert((record.author, record.id));
         let question = Question { record: Arc::new(record), status, votes: 0, muted: false };
         self.list(question.clone());
         question
@@ -151,6 +151,7 @@ impl Questions {
         self.bytes += question.bytes();
         self.by_rank.insert((question.status, question.rank()));
         self.by_age.insert((question.status, question.id()));
+        self.by_author.insert((question.record.author, question.id()), question.status);
         self.by_id.insert(question.id(), question);
     }
 

@@ -127,13 +127,15 @@ impl Session {
     pub(crate) fn mine(&self, participant: u64) -> Mine<'_> {
         let voted = self.questions.voted_by(participant).map(Ordinal).collect();
         let mut mine = Mine { voted, muted: self.is_muted(participant), ..Mine::default() };
-        for question in self.questions.asked_by(participant) {
-            let id = Ordinal(question.id());
-            match question.status {
-                Status::Hidden => mine.merged.extend(self.successor(question).map(|successor| (id, successor))),
+        for (number, status) in self.questions.asked_by(participant) {
+            let (id, question) = (Ordinal(number), || self.question(number));
+            match status {
+                Status::Hidden => {
+                    mine.merged.extend(question().and_then(|it| self.successor(it)).map(|into| (id, into)))
+                }
                 Status::Pending => {
                     mine.asked.push(id);
-                    mine.pending.push(question.view(Sight::Audience));
+                    mine.pending.extend(question().map(|question| question.view(Sight::Audience)));
                 }
                 Status::Visible | Status::Answered => mine.asked.push(id),
             }

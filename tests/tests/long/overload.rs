@@ -40,7 +40,7 @@ async fn the_audience_is_refused_quickly_and_staff_are_served() {
     let (member, first, started) = (session.join().await, session.owner.ask("First").await, Instant::now());
 
     let (refusals, accepted) = (Mutex::new(Vec::new()), Mutex::new(0));
-    let flood = join_all((0..100).map(async |_| {
+    let flood = join_all((0..500).map(async |_| {
         while started.elapsed() < FLOOD {
             let sent = Instant::now();
             match member.outcome("POST /questions", longest.clone()).await.as_str() {
@@ -76,7 +76,7 @@ async fn the_audience_is_refused_quickly_and_staff_are_served() {
         refusals.len()
     );
     assert!(
-        refusals.len() > accepted
+        refusals.len() > 1000
             && p99 < Duration::from_secs(1)
             && slowest < Duration::from_secs(2)
             && most_memory < 1000.0
