@@ -21,7 +21,8 @@ use super::scripts::{SCRIPTS, key};
 use super::topology::{Primary, Topology, newcomer};
 use crate::store::{Bell, Shard, StoreError, Stored};
 
-const REFRESH: Duration = Duration::from_millis(500);
+/// A frozen primary gives no error for seconds, so this is how soon its successor is found.
+const REFRESH: Duration = Duration::from_millis(300);
 const SOONEST_REFRESH: Duration = Duration::from_millis(50);
 const PROBE: Duration = Duration::from_millis(500);
 /// Callers wait when this many are ahead of them.

@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, bail, ensure};
-use futures_util::future::join_all;
+use anyhow::{Context, bail, ensure};
+use futures_util::future::{join_all, select_ok};
+use itertools::Itertools;
+use parking_lot::Mutex;
 use redis::aio::MultiplexedConnection;
 use redis::cluster_routing::Slot;
 use redis::{ConnectionInfo, InfoDict, RedisResult, Value, from_redis_value_ref};
@@ -12,8 +14,9 @@ use redis::{ConnectionInfo, InfoDict, RedisResult, Value, from_redis_value_ref};
 use super::options::{answering_within, connect, member};
 use super::scripts::key;
 
-/// Short, because the next member is asked instead.
-const ANSWER_TIMEOUT: Duration = Duration::from_millis(400);
+const ANSWER_TIMEOUT: Duration = Duration::from_millis(800);
+/// How long one member has to answer before the next is asked as well.
+const HEAD_START: Duration = Duration::from_millis(100);
 const START_ATTEMPTS: u32 = 12;
 const START_PAUSE: Duration = Duration::from_millis(250);
 
@@ -22,6 +25,11 @@ pub(super) struct Primary {
     /// From the slot map, which goes on listing a cut-off replica for as long as it could be promoted.
     pub(super) replicas: usize,
     pub(super) partitions: Vec<u8>,
+}
+
+struct Layout {
+    primaries: Vec<Primary>,
+    members: Vec<ConnectionInfo>,
 }
 
 pub(super) struct Topology {
@@ -65,44 +73,47 @@ impl Topology {
         Ok((topology, primaries))
     }
 
-    /// Asks the members in turn, so that one which is cut off from the rest is not believed for long.
+    /// Starts with a different member each time, so that one which is cut off from the rest is not believed for long.
+    /// The next is asked too if one is slow, since a frozen member is just when a quick answer matters.
     pub(super) async fn look(&mut self) -> anyhow::Result<Vec<Primary>> {
-        let known: Vec<_> = self.members.iter().chain(&self.seeds).cloned().collect();
-        self.connections.retain(|name, _| known.iter().any(|server| server.addr().to_string() == *name));
-        let mut failure = anyhow!("no member is known");
-        for _ in 0..known.len() {
-            self.turn += 1;
-            let server = &known[self.turn % known.len()];
-            match tokio::time::timeout(ANSWER_TIMEOUT * 2, self.ask(server))
-                .await
-                .unwrap_or_else(|late| Err(late.into()))
-            {
-                Ok(primaries) => return Ok(primaries),
-                Err(error) => failure = error,
-            }
-        }
-        Err(failure)
+        let name = |server: &ConnectionInfo| server.addr().to_string();
+        let mut known: Vec<_> = self.members.iter().chain(&self.seeds).cloned().unique_by(name).collect();
+        self.connections.retain(|kept, _| known.iter().any(|server| name(server) == *kept));
+        self.turn = (self.turn + 1) % known.len();
+        known.rotate_left(self.turn);
+        let (topology, failed) = (&*self, Mutex::new(Vec::new()));
+        let asks = known.iter().zip(0..).map(|(server, place)| {
+            let failed = &failed;
+            Box::pin(async move {
+                tokio::time::sleep(HEAD_START * place).await;
+                let answer = topology.ask(server).await.inspect_err(|_| failed.lock().push(name(server)));
+                answer.map(|answer| (server, answer))
+            })
+        });
+        let answer = select_ok(asks).await.map(|(answer, _)| answer);
+        self.connections.retain(|kept, _| !failed.lock().contains(kept));
+        let (server, (connection, layout)) = answer?;
+        self.connections.insert(name(server), connection);
+        self.members = layout.members;
+        Ok(layout.primaries)
     }
 
-    async fn ask(&mut self, server: &ConnectionInfo) -> anyhow::Result<Vec<Primary>> {
-        let name = server.addr().to_string();
-        let mut connection = match self.connections.remove(&name) {
-            Some(connection) => connection,
+    async fn ask(&self, server: &ConnectionInfo) -> anyhow::Result<(MultiplexedConnection, Layout)> {
+        let mut connection = match self.connections.get(&server.addr().to_string()) {
+            Some(connection) => connection.clone(),
             None => connect(server, answering_within(ANSWER_TIMEOUT)).await?,
         };
-        let primaries = if self.clustered {
-            let ranges = redis::cmd("CLUSTER").arg("SLOTS").query_async(&mut connection).await?;
-            self.read_slots(server, ranges)?
+        let layout = if self.clustered {
+            self.read_slots(server, redis::cmd("CLUSTER").arg("SLOTS").query_async(&mut connection).await?)?
         } else {
             let info = redis::cmd("INFO").arg("replication").query_async(&mut connection).await?;
-            vec![by_its_own_account(server, &info, (0..=u8::MAX).collect())?]
+            Layout { primaries: vec![by_its_own_account(server, &info, (0..=u8::MAX).collect())?], members: Vec::new() }
         };
-        self.connections.insert(name, connection);
-        Ok(primaries)
+        Ok((connection, layout))
     }
 
     /// Each range is its first and last slot, then its primary and its replicas, each as host, port and more.
-    fn read_slots(&mut self, informant: &ConnectionInfo, ranges: Vec<Vec<Value>>) -> anyhow::Result<Vec<Primary>> {
+    fn read_slots(&self, informant: &ConnectionInfo, ranges: Vec<Vec<Value>>) -> anyhow::Result<Layout> {
         let partitions: HashMap<_, _> =
             (0..=u8::MAX).map(|partition| (Slot::for_key(key(partition, "")), partition)).collect();
         let (mut primaries, mut members) = (Vec::<Primary>::new(), Vec::new());
@@ -133,8 +144,7 @@ impl Topology {
         }
         // A member that has been reset knows no slots, while the others still do.
         ensure!(!members.is_empty() || self.members.is_empty(), "{} lists no slots", informant.addr());
-        self.members = members;
-        Ok(primaries)
+        Ok(Layout { primaries, members })
     }
 }
 
@@ -151,7 +161,7 @@ fn by_its_own_account(server: &ConnectionInfo, info: &InfoDict, partitions: Vec<
 }
 
 async fn describe(server: &ConnectionInfo) -> RedisResult<InfoDict> {
-    redis::cmd("INFO").query_async(&mut connect(server, answering_within(ANSWER_TIMEOUT * 2)).await?).await
+    redis::cmd("INFO").query_async(&mut connect(server, answering_within(ANSWER_TIMEOUT)).await?).await
 }
 
 /// Through INFO, because managed services block CONFIG.
