@@ -31,6 +31,11 @@ class Pod:
         own_network = f" --port {PORT} --bind {address} --bind-source-addr {address}"
         self.server = Process(*CONTAINER["command"], script + own_network, env=self.env)
 
+    def stop(self):
+        """Redis turns a stop down while a new replica is writing its first append-only file, so it is asked again."""
+        child = self.server.child
+        until("the pod to stop", lambda: child.terminate() or child.poll() is not None, 60)
+
     def hook(self, name):
         return attempt("sh", PODS / "member.sh", name, env=self.env).returncode == 0
 
@@ -43,7 +48,7 @@ class RedisPods(unittest.TestCase):
         members = [f"127.0.{subnet}.{host}" for host in range(1, 7)]
         pods = [Pod(address, members, volume) for address, volume in zip(members, volumes, strict=True)]
         for pod in pods:
-            self.addCleanup(pod.server.stop)
+            self.addCleanup(pod.stop)
         until("the pods", lambda: all(it.hook("ready") and it.says("state:ok", "cluster", "info") for it in pods), 60)
         until("replicas", lambda: sum(pod.says("link_status:up", "info", "replication") for pod in pods) == 3)
         return pods
@@ -62,7 +67,7 @@ class RedisPods(unittest.TestCase):
             self.assertTrue(pods[0].says("role:slave", "info", "replication"))
             session.ask("Will this outlive every pod?")
         for pod in pods:
-            pod.server.stop()
+            pod.stop()
 
         with self.serve(self.start(2, volumes)) as server:
             session.url = f"http://{server.address('public')}/v1/sessions/{session.id}"
