@@ -35,7 +35,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=proto");
     let mut builder = tonic_prost_build::configure().bytes(".plenum.link");
     for name in BODIES {
-        builder = builder.type_attribute(format!(".plenum.{name}"), "#[derive(serde::Deserialize, utoipa::ToSchema)]");
+        builder = builder.type_attribute(
+            format!(".plenum.{name}"),
+            "#[derive(serde::Deserialize, utoipa::ToSchema)]",
+        );
     }
     for name in QUERIES {
         let derive = "#[derive(serde::Deserialize, utoipa::IntoParams)] #[into_params(parameter_in = Query)]";
@@ -52,7 +55,12 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         ("CreateLink.role", "LinkRole"),
         ("Screen.verdict", "Verdict"),
     ] {
-        builder = read_as(builder, field, &format!("named::<_, {kind}>"), &format!("schema(value_type = {kind})"));
+        builder = read_as(
+            builder,
+            field,
+            &format!("named::<_, {kind}>"),
+            &format!("schema(value_type = {kind})"),
+        );
     }
     for (field, kind) in [("Moderate.status", "Status"), ("UpdatePoll.status", "PollStatus")] {
         let schema = format!("serde(default)] #[schema(value_type = Option<{kind}>)");
@@ -67,7 +75,12 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let schema = format!("serde(default)] #[param(inline, value_type = Option<{kind}>)");
         builder = read_as(builder, field, &format!("maybe_named::<_, {kind}>"), &schema);
     }
-    builder = read_as(builder, "Purge.since", "time_ms", "schema(value_type = String, format = DateTime)");
+    builder = read_as(
+        builder,
+        "Purge.since",
+        "time_ms",
+        "schema(value_type = String, format = DateTime)",
+    );
     builder.compile_fds(protox::compile(["link.proto"], ["proto"])?)?;
     Ok(())
 }

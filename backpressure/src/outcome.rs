@@ -35,7 +35,10 @@ impl Outcome {
 
     /// A dependency failure without a `Retry-After`.
     pub const fn failure(cause: Cause) -> Self {
-        Self::Failure { cause, retry_after: None }
+        Self::Failure {
+            cause,
+            retry_after: None,
+        }
     }
 
     /// Reads an HTTP status and the value of `Retry-After`, in seconds or as a date. A malformed value is ignored.
@@ -60,12 +63,18 @@ impl Outcome {
             400..=499 => return Self::BadMessage,
             _ => Cause::Error,
         };
-        Self::Failure { cause, retry_after: retry_after.and_then(parse_retry_after) }
+        Self::Failure {
+            cause,
+            retry_after: retry_after.and_then(parse_retry_after),
+        }
     }
 
     pub(crate) fn retry_after(self) -> Duration {
         match self {
-            Self::Failure { retry_after: Some(wait), .. } => wait,
+            Self::Failure {
+                retry_after: Some(wait),
+                ..
+            } => wait,
             _ => Duration::ZERO,
         }
     }
@@ -103,7 +112,10 @@ mod tests {
     #[test]
     fn retry_after_is_seconds_or_a_date() {
         assert_eq!(parse_retry_after(" 120 "), Some(Duration::from_secs(120)));
-        assert_eq!(parse_retry_after("99999999999999999999999"), Some(Duration::from_secs(u64::MAX)));
+        assert_eq!(
+            parse_retry_after("99999999999999999999999"),
+            Some(Duration::from_secs(u64::MAX))
+        );
         assert_eq!(parse_retry_after("Sun, 06 Nov 1994 08:49:37 GMT"), Some(Duration::ZERO));
         let in_an_hour = httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(3600));
         assert!((3500..=3600).contains(&parse_retry_after(&in_an_hour).unwrap().as_secs()));

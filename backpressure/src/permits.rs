@@ -72,7 +72,11 @@ impl Permits {
         }
         // Probes pass one another, so that a request that hangs cannot hide a recovery.
         if self.available == 0.0 {
-            return if now >= self.next_probe { Admission::Claim(1) } else { Admission::WaitUntil(self.next_probe) };
+            return if now >= self.next_probe {
+                Admission::Claim(1)
+            } else {
+                Admission::WaitUntil(self.next_probe)
+            };
         }
         let free = (self.available.ceil() as usize).saturating_sub(self.in_flight);
         if free == 0 {
@@ -83,7 +87,10 @@ impl Permits {
             return Admission::Claim(free.min(self.credit as usize).max(1));
         }
         let wait = ((1.0 - self.credit) / self.pace()).min(2.0 * PROBE_SECONDS);
-        Admission::WaitUntil(self.next_probe.min(now + Duration::from_micros((wait * 1e6) as u64 + 1)))
+        Admission::WaitUntil(
+            self.next_probe
+                .min(now + Duration::from_micros((wait * 1e6) as u64 + 1)),
+        )
     }
 
     pub(crate) fn start(&mut self, now: Duration, rng: &mut SmallRng) -> Permit {
@@ -94,7 +101,10 @@ impl Permits {
         let pause = PROBE_SECONDS * (0.5 + rng.random::<f64>());
         self.next_probe = now + Duration::from_micros((pause * 1e6) as u64);
         self.in_flight += 1;
-        Permit { started: now, in_flight: self.in_flight }
+        Permit {
+            started: now,
+            in_flight: self.in_flight,
+        }
     }
 
     pub(crate) fn finish(&mut self, now: Duration, latency: Duration, outcome: Outcome) {

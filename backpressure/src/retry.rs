@@ -34,7 +34,11 @@ pub struct RetryPolicy {
 
 impl Default for RetryPolicy {
     fn default() -> Self {
-        Self { max_attempts: 5, max_age: Duration::from_secs(72 * 3600), first_delay: Duration::from_secs(1) }
+        Self {
+            max_attempts: 5,
+            max_age: Duration::from_secs(72 * 3600),
+            first_delay: Duration::from_secs(1),
+        }
     }
 }
 
@@ -80,10 +84,16 @@ impl Retries {
                     self.last_retried_success = now;
                 }
             }
-            Outcome::BadMessage | Outcome::Failure { cause: Cause::Throttled, .. } => {}
+            Outcome::BadMessage
+            | Outcome::Failure {
+                cause: Cause::Throttled,
+                ..
+            } => {}
             Outcome::Failure { .. } if attempts.spent > 0 => return false,
             // These must not feed `others_fail_too`, or a few poisoned jobs would keep excusing one another.
-            Outcome::Failure { cause: Cause::Error, .. } if attempts.excused > 0 && others_got_through => {
+            Outcome::Failure {
+                cause: Cause::Error, ..
+            } if attempts.excused > 0 && others_got_through => {
                 return self.others_fail_too(now);
             }
             Outcome::Failure { .. } => {
@@ -110,11 +120,17 @@ impl Retries {
         let own_fault = match outcome {
             Outcome::Success => return Settlement::Done,
             Outcome::BadMessage => true,
-            Outcome::Failure { cause: Cause::Throttled, .. } => false,
-            Outcome::Failure { cause: Cause::Unavailable, .. } => {
-                std::mem::take(&mut self.succeeded_since_unavailable) && is_alone
-            }
-            Outcome::Failure { cause: Cause::Error, .. } => is_alone,
+            Outcome::Failure {
+                cause: Cause::Throttled,
+                ..
+            } => false,
+            Outcome::Failure {
+                cause: Cause::Unavailable,
+                ..
+            } => std::mem::take(&mut self.succeeded_since_unavailable) && is_alone,
+            Outcome::Failure {
+                cause: Cause::Error, ..
+            } => is_alone,
         };
         let steps = if own_fault {
             attempts.spent = attempts.spent.saturating_add(1);

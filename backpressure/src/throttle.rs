@@ -64,7 +64,10 @@ impl Throttle {
     }
 
     pub(crate) fn with_seed(self, seed: u64) -> Self {
-        Self { rng: SmallRng::seed_from_u64(seed), ..self }
+        Self {
+            rng: SmallRng::seed_from_u64(seed),
+            ..self
+        }
     }
 
     /// How many jobs may be claimed now. Asking takes nothing, so a claim that finds no job does not use up a probe.
@@ -85,7 +88,14 @@ impl Throttle {
         self.permits.finish(now, latency, outcome);
         if self.retries.observe(now, outcome, attempts, age) {
             let (concurrency, capacity) = (self.permits.concurrency(), self.permits.capacity());
-            self.controller.observe(&Signal { now, outcome, latency, in_flight, concurrency, capacity });
+            self.controller.observe(&Signal {
+                now,
+                outcome,
+                latency,
+                in_flight,
+                concurrency,
+                capacity,
+            });
             self.permits.scale(now, self.factor());
         }
         self.retries.settle(now, outcome, attempts, age, &mut self.rng)

@@ -38,25 +38,40 @@ impl<Q: Queue, H: Handler<Q::Job>> Worker<Q, H> {
         let throttle = Throttle::new(concurrency, rand::random());
         let stats = Stats::default();
         publish(&throttle, &stats, None);
-        Self { queue, handler, concurrency, throttle, stats }
+        Self {
+            queue,
+            handler,
+            concurrency,
+            throttle,
+            stats,
+        }
     }
 
     /// Replaces the controller.
     #[must_use]
     pub fn with_controller(self, controller: impl Controller) -> Self {
-        Self { throttle: self.throttle.with_controller(controller), ..self }
+        Self {
+            throttle: self.throttle.with_controller(controller),
+            ..self
+        }
     }
 
     /// Replaces the retry policy.
     #[must_use]
     pub fn with_retry_policy(self, policy: RetryPolicy) -> Self {
-        Self { throttle: self.throttle.with_retry_policy(policy), ..self }
+        Self {
+            throttle: self.throttle.with_retry_policy(policy),
+            ..self
+        }
     }
 
     /// Makes the jitter repeatable, for tests.
     #[must_use]
     pub fn with_seed(self, seed: u64) -> Self {
-        Self { throttle: self.throttle.with_seed(seed), ..self }
+        Self {
+            throttle: self.throttle.with_seed(seed),
+            ..self
+        }
     }
 
     /// A handle on this worker's numbers.
@@ -67,10 +82,22 @@ impl<Q: Queue, H: Handler<Q::Job>> Worker<Q, H> {
     /// Works until `shutdown` resolves, then finishes and settles the jobs it has claimed.
     /// Dropping the future abandons them to their leases.
     pub async fn run(self, shutdown: impl Future<Output = ()>) {
-        let Self { queue, handler, concurrency, throttle, stats } = self;
+        let Self {
+            queue,
+            handler,
+            concurrency,
+            throttle,
+            stats,
+        } = self;
         let throttle = Mutex::new(throttle);
-        let running =
-            Arc::new(Running { queue, handler, throttle, stats, freed: Notify::new(), epoch: Instant::now() });
+        let running = Arc::new(Running {
+            queue,
+            handler,
+            throttle,
+            stats,
+            freed: Notify::new(),
+            epoch: Instant::now(),
+        });
         let mut shutdown = pin!(shutdown);
         let mut tasks = JoinSet::new();
         let mut wait = Wait::None;
@@ -81,7 +108,10 @@ impl<Q: Queue, H: Handler<Q::Job>> Worker<Q, H> {
                 () = running.wait(wait, &mut tasks) => {}
             }
             while tasks.try_join_next().is_some() {}
-            wait = match concurrency.saturating_mul(UNSETTLED_PER_SLOT).saturating_sub(tasks.len()) {
+            wait = match concurrency
+                .saturating_mul(UNSETTLED_PER_SLOT)
+                .saturating_sub(tasks.len())
+            {
                 0 => Wait::Settlement,
                 room => running.poll(room, &mut tasks).await,
             };
@@ -150,7 +180,9 @@ impl<Q: Queue, H: Handler<Q::Job>> Running<Q, H> {
     }
 
     async fn process(self: Arc<Self>, job: Q::Job, permit: Permit) {
-        let handled = AssertUnwindSafe(async { self.handler.handle(&job).await }).catch_unwind().await;
+        let handled = AssertUnwindSafe(async { self.handler.handle(&job).await })
+            .catch_unwind()
+            .await;
         let outcome = handled.unwrap_or_else(|_| {
             error!("a job's handler panicked");
             Outcome::BadMessage
@@ -168,7 +200,9 @@ impl<Q: Queue, H: Handler<Q::Job>> Running<Q, H> {
     async fn settle(&self, job: &Q::Job, settlement: Settlement) {
         for tries_left in (0..SETTLE_TRIES).rev() {
             let Err(error) = self.queue.settle(job, settlement).await else {
-                return self.stats.update(|stats| stats.dead_lettered += u64::from(settlement == Settlement::Dead));
+                return self
+                    .stats
+                    .update(|stats| stats.dead_lettered += u64::from(settlement == Settlement::Dead));
             };
             self.stats.update(|stats| stats.queue_errors += 1);
             if tries_left == 0 {

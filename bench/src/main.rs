@@ -99,7 +99,11 @@ fn main() -> anyhow::Result<ExitCode> {
         settings.rows = Row::value_variants().to_vec();
     }
     if settings.systems.is_empty() {
-        let all = if settings.mode == Mode::Wide { "plenum+embedded plenum" } else { system::DEFAULTS };
+        let all = if settings.mode == Mode::Wide {
+            "plenum+embedded plenum"
+        } else {
+            system::DEFAULTS
+        };
         settings.systems = all.split(' ').map(str::parse).collect::<anyhow::Result<_>>()?;
     }
     Crowd::make_room_for(settings.audience as usize + CONNECTIONS)?;
@@ -116,7 +120,11 @@ fn main() -> anyhow::Result<ExitCode> {
     let out = settings.out.clone().unwrap_or_else(|| settings.dir.join("results"));
     println!("{}", results.write(&out, settings.mode)?);
     eprintln!("Wrote {}", out.display());
-    Ok(if interrupted || !results.errors.is_empty() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    Ok(if interrupted || !results.errors.is_empty() {
+        ExitCode::FAILURE
+    } else {
+        ExitCode::SUCCESS
+    })
 }
 
 async fn measure(settings: &Settings, results: &mut Results) {

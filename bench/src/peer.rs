@@ -40,7 +40,10 @@ impl Publisher {
         }
         let subscribe = async |index: usize| {
             let (room, sampled) = (index % rooms, Crowd::is_sampled(index, audience));
-            crowd.admit(room, Box::new(Subscriber { peer, room, sampled })).connect(&crowd).await
+            crowd
+                .admit(room, Box::new(Subscriber { peer, room, sampled }))
+                .connect(&crowd)
+                .await
         };
         side_by_side(audience, SET_UP_WIDTH, subscribe).await?;
         let mut nats = None;
@@ -50,13 +53,19 @@ impl Publisher {
             stream.write_all(NATS_CONNECT.as_bytes()).await?;
             nats = Some(Mutex::new(stream));
         }
-        Ok(Self { crowd, rooms, nats, event_bytes: Cell::new(BARE_EVENT) })
+        Ok(Self {
+            crowd,
+            rooms,
+            nats,
+            event_bytes: Cell::new(BARE_EVENT),
+        })
     }
 
     /// Publishes to each room in turn, on schedule.
     pub(crate) async fn publish_in_turn(&self, schedule: Schedule) {
         let publish = async |index: usize, due| {
-            self.crowd.conclude(Measure::Ask, due, self.publish(index % self.rooms, due).await);
+            self.crowd
+                .conclude(Measure::Ask, due, self.publish(index % self.rooms, due).await);
         };
         self.crowd.pace(schedule, publish).await;
     }
@@ -67,10 +76,21 @@ impl Publisher {
         let text = marker::text(marker, self.event_bytes.get() - WRAPPING);
         let event = format!(r#"{{"type":"question","text":"{text}"}}"#);
         if let Some(stream) = &self.nats {
-            stream.lock().await.write_all(format!("PUB r.{room} {}\r\n{event}\r\n", event.len()).as_bytes()).await?;
+            stream
+                .lock()
+                .await
+                .write_all(format!("PUB r.{room} {}\r\n{event}\r\n", event.len()).as_bytes())
+                .await?;
         } else {
             let path = format!("/pub/{room}");
-            self.crowd.http.send(Request { body: &event, ..Request::new("POST", &path, "") }).await?.success()?;
+            self.crowd
+                .http
+                .send(Request {
+                    body: &event,
+                    ..Request::new("POST", &path, "")
+                })
+                .await?
+                .success()?;
         }
         ledger.borrow_mut().accept(marker, None);
         Ok(())
@@ -92,7 +112,10 @@ impl Dialect for Subscriber {
             Peer::Bun | Peer::BatchingBun | Peer::Nchan => (format!("/sub/{room}"), None),
             Peer::SocketIo => ("/socket.io/?EIO=4&transport=websocket".to_owned(), None),
             // The answer to the PING proves that the SUB before it stands.
-            Peer::Nats => ("/".to_owned(), Some(format!("{NATS_CONNECT}SUB r.{room} 1\r\nPING\r\n"))),
+            Peer::Nats => (
+                "/".to_owned(),
+                Some(format!("{NATS_CONNECT}SUB r.{room} 1\r\nPING\r\n")),
+            ),
         };
         Opening::WebSocket { path, greeting }
     }

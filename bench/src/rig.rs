@@ -79,7 +79,11 @@ pub(crate) async fn start_stage(settings: &Settings, system: &System) -> anyhow:
 }
 
 fn new_stage(crowd: Rc<Crowd>, servers: &Servers, system: &System) -> Stage {
-    Stage::new(crowd, servers.api_key.clone(), if system.sse { Transport::Sse } else { Transport::Ws })
+    Stage::new(
+        crowd,
+        servers.api_key.clone(),
+        if system.sse { Transport::Sse } else { Transport::Ws },
+    )
 }
 
 /// Runs `work`, and gives each process's share of a core meanwhile.
@@ -88,7 +92,11 @@ pub(crate) async fn with_cpu<T>(servers: &Servers, work: impl Future<Output = T>
     let result = work.await;
     let seconds = clock::seconds_since(start);
     let used = servers.cpu_seconds().into_iter().zip(before);
-    (result, used.map(|((name, after), (_, before))| (name, (after - before) / seconds)).collect())
+    (
+        result,
+        used.map(|((name, after), (_, before))| (name, (after - before) / seconds))
+            .collect(),
+    )
 }
 
 impl Rig {
@@ -98,7 +106,11 @@ impl Rig {
         sleep(Duration::from_millis(200)).await;
         let empty_bytes = servers.memory_bytes();
         let crowd = Crowd::new(servers.endpoints().await?, CONNECTIONS, PATIENCE);
-        let Shape { sessions, audience, votes } = shape;
+        let Shape {
+            sessions,
+            audience,
+            votes,
+        } = shape;
         let driver = match system.peer {
             Some(peer) => {
                 Driver::Peer(Publisher::seat(peer, crowd.clone(), &servers.backend(), sessions, audience).await?)
@@ -106,13 +118,22 @@ impl Rig {
             None => {
                 let stage = new_stage(crowd.clone(), &servers, system);
                 let sessions = stage.open_sessions(sessions).await?;
-                stage.fill(&[sessions[0].presenter()], if votes { VOTED_QUESTIONS } else { 0 }).await?;
+                stage
+                    .fill(&[sessions[0].presenter()], if votes { VOTED_QUESTIONS } else { 0 })
+                    .await?;
                 let people = stage.seat(&sessions, audience).await?;
                 Driver::Plenum(stage, people)
             }
         };
         crowd.http.close_idle();
-        Ok(Self { servers, crowd, driver, shape, empty_bytes, votes_cast: Cell::new(0) })
+        Ok(Self {
+            servers,
+            crowd,
+            driver,
+            shape,
+            empty_bytes,
+            votes_cast: Cell::new(0),
+        })
     }
 
     /// Sets the size of a peer's events. Plenum's are what they are.
@@ -129,8 +150,16 @@ impl Rig {
 
     /// Offers `schedule`, and abandons it once its p99 is sure to exceed `give_up_at`.
     pub(crate) async fn trial(&self, schedule: Schedule, give_up_at: Option<Duration>) -> Finding {
-        let Shape { sessions, audience, votes } = self.shape;
-        let (judged, each) = if votes { (Measure::Vote, 1) } else { (Measure::Delivery, audience / sessions) };
+        let Shape {
+            sessions,
+            audience,
+            votes,
+        } = self.shape;
+        let (judged, each) = if votes {
+            (Measure::Vote, 1)
+        } else {
+            (Measure::Delivery, audience / sessions)
+        };
         let (abandoned, mut server_cpu) = (Cell::new(false), BTreeMap::new());
         let referee = async {
             let allowed = (schedule.count * each / 100) as u64;
@@ -155,7 +184,12 @@ impl Rig {
         };
         sleep(PAUSE).await;
         let outcome = self.crowd.measure(actions, checks, |_| {}).await;
-        Finding { outcome, server_cpu, judged, abandoned: abandoned.get() }
+        Finding {
+            outcome,
+            server_cpu,
+            judged,
+            abandoned: abandoned.get(),
+        }
     }
 
     async fn offer(&self, schedule: Schedule) {
@@ -164,9 +198,14 @@ impl Rig {
             Driver::Plenum(stage, people) if self.shape.votes => {
                 let first = self.votes_cast.replace(self.votes_cast.get() + schedule.count);
                 // One question a second shows that every socket is still being served.
-                let trickle =
-                    Schedule::lasting(Duration::from_secs_f64(schedule.count as f64 / schedule.per_second), 1.0);
-                join!(stage.vote_in_turn(people, VOTED_QUESTIONS, first, schedule), stage.ask_in_turn(people, trickle));
+                let trickle = Schedule::lasting(
+                    Duration::from_secs_f64(schedule.count as f64 / schedule.per_second),
+                    1.0,
+                );
+                join!(
+                    stage.vote_in_turn(people, VOTED_QUESTIONS, first, schedule),
+                    stage.ask_in_turn(people, trickle)
+                );
             }
             Driver::Plenum(stage, people) => stage.ask_in_turn(people, schedule).await,
         }

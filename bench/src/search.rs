@@ -17,7 +17,14 @@ pub(crate) struct Search {
 
 impl Search {
     pub(crate) fn new(start: f64, precision: f64) -> Self {
-        Self { held: None, failed: Vec::new(), retried: false, start, precision, trials: 0 }
+        Self {
+            held: None,
+            failed: Vec::new(),
+            retried: false,
+            start,
+            precision,
+            trials: 0,
+        }
     }
 
     /// The lowest rate that failed.
@@ -49,7 +56,11 @@ impl Search {
     pub(crate) fn record(&mut self, rate: f64, held: bool) {
         self.trials += 1;
         self.retried |= self.failed.pop_if(|failed| *failed == rate).is_some();
-        if held { self.held = Some(rate) } else { self.failed.push(rate) }
+        if held {
+            self.held = Some(rate)
+        } else {
+            self.failed.push(rate)
+        }
     }
 }
 

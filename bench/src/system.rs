@@ -48,9 +48,16 @@ impl FromStr for System {
             "nats" => Some(Peer::Nats),
             other => bail!("{other:?} is none of: {DEFAULTS}"),
         };
-        let mut system = Self { name: name.to_owned(), peer, ..Self::default() };
+        let mut system = Self {
+            name: name.to_owned(),
+            peer,
+            ..Self::default()
+        };
         for variant in parts {
-            ensure!(peer.is_none() || variant == "unpinned", "a peer's only variant is +unpinned");
+            ensure!(
+                peer.is_none() || variant == "unpinned",
+                "a peer's only variant is +unpinned"
+            );
             match variant {
                 "embedded" | "cluster" if system.store != Store::Redis => bail!("choose one store"),
                 "embedded" => system.store = Store::Embedded,

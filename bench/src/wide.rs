@@ -31,8 +31,18 @@ struct Size {
 
 pub(crate) async fn measure(settings: &Settings, system: &System, results: &mut Results) {
     let most = if settings.quick { 10_000 } else { 100_000 };
-    let sized = |text| [10, most / 10, most].map(|questions| Size { sessions: 1, questions, text });
-    let many = Size { sessions: most / 10, questions: 10, text: TEXT_LENGTH };
+    let sized = |text| {
+        [10, most / 10, most].map(|questions| Size {
+            sessions: 1,
+            questions,
+            text,
+        })
+    };
+    let many = Size {
+        sessions: most / 10,
+        questions: 10,
+        text: TEXT_LENGTH,
+    };
     for size in [TEXT_LENGTH, LONGEST_TEXT].into_iter().flat_map(sized).chain([many]) {
         let [sessions, questions] = [size.sessions, size.questions].map(|count| number(count as f64));
         let label = format!("{}: {sessions} × {questions} × {} B", system.name, size.text);
@@ -67,12 +77,27 @@ async fn time_features(
     // The timed questions are the session's last, because a full one takes no more.
     let asks = SAMPLES.min(size.questions);
     stage.fill(&people, size.questions - asks).await?;
-    note("ask", median_ms(asks, async |turn| stage.ask(&people[turn], clock::now()).await).await?);
+    note(
+        "ask",
+        median_ms(asks, async |turn| stage.ask(&people[turn], clock::now()).await).await?,
+    );
     let spread = |turn: usize| turn * size.questions / SAMPLES;
-    note("vote", median_ms(SAMPLES, async |turn| stage.vote(&people[turn], spread(turn), clock::now()).await).await?);
+    note(
+        "vote",
+        median_ms(SAMPLES, async |turn| {
+            stage.vote(&people[turn], spread(turn), clock::now()).await
+        })
+        .await?,
+    );
     note("join", median_ms(SAMPLES, async |_| stage.join(session).await).await?);
-    note("GET S", median_ms(SAMPLES, async |turn| get(stage, &people[turn], "").await).await?);
-    note("subscribe", median_ms(SAMPLES, async |turn| stage.watch(&people[turn], false).await).await?);
+    note(
+        "GET S",
+        median_ms(SAMPLES, async |turn| get(stage, &people[turn], "").await).await?,
+    );
+    note(
+        "subscribe",
+        median_ms(SAMPLES, async |turn| stage.watch(&people[turn], false).await).await?,
+    );
     note("MB", (servers.memory_bytes() - empty) / 1e6);
 
     for sort in ["top", "newest"] {
@@ -80,8 +105,10 @@ async fn time_features(
         let turn_page = async |_| {
             let listed: Value =
                 serde_json::from_slice(&get(stage, &presenter, &format!("/questions?sort={sort}{page}")).await?)?;
-            page =
-                listed["next_page"].as_str().map(|next| format!("&page={}", percent_encode(next))).unwrap_or_default();
+            page = listed["next_page"]
+                .as_str()
+                .map(|next| format!("&page={}", percent_encode(next)))
+                .unwrap_or_default();
             Ok(())
         };
         note(&format!("page {sort}"), median_ms(SAMPLES, turn_page).await?);
@@ -102,8 +129,15 @@ async fn time_features(
     ensure!(faults.is_clean(), "{faults:?}");
 
     let merge = async |turn: usize| {
-        let id = |offset: usize| session.question_id(spread(turn * 5) + offset).context("a question has no id");
-        let (route, body) = (format!("/questions/{}/merge", id(2)?), json!({"from": [id(0)?, id(1)?]}).to_string());
+        let id = |offset: usize| {
+            session
+                .question_id(spread(turn * 5) + offset)
+                .context("a question has no id")
+        };
+        let (route, body) = (
+            format!("/questions/{}/merge", id(2)?),
+            json!({"from": [id(0)?, id(1)?]}).to_string(),
+        );
         stage.call(&presenter, "POST", &route, &body).await?.success()
     };
     note("merge", median_ms(FEW_SAMPLES, merge).await?);
@@ -111,7 +145,10 @@ async fn time_features(
     stage.crowd.dismiss();
     stage.crowd.http.close_idle();
     servers.restart().await?;
-    note("cold load", median_ms(1, async |_| get(stage, &presenter, "/questions").await).await?);
+    note(
+        "cold load",
+        median_ms(1, async |_| get(stage, &presenter, "/questions").await).await?,
+    );
     Ok(())
 }
 

@@ -19,7 +19,9 @@ pub(crate) struct DataFolder {
 impl DataFolder {
     /// For a command that has no `--data-dir`.
     pub(crate) fn from_environment() -> Self {
-        Self { data_dir: std::env::var_os("PLENUM_DATA_DIR").unwrap_or(DEFAULT.into()).into() }
+        Self {
+            data_dir: std::env::var_os("PLENUM_DATA_DIR").unwrap_or(DEFAULT.into()).into(),
+        }
     }
 
     pub(crate) fn database(&self) -> anyhow::Result<PathBuf> {
@@ -49,7 +51,9 @@ impl DataFolder {
             writeln!(file, "{secret}")?;
             file.sync_all()
         });
-        written.map(|()| secret).with_context(|| format!("cannot write {}; pass another --data-dir", path.display()))
+        written
+            .map(|()| secret)
+            .with_context(|| format!("cannot write {}; pass another --data-dir", path.display()))
     }
 
     fn kept_secret(&self, name: &str) -> anyhow::Result<Option<String>> {
@@ -65,7 +69,8 @@ impl DataFolder {
 
     /// `PLENUM_API_KEY` is kept in `api-key`.
     fn secret_file(&self, name: &str) -> PathBuf {
-        self.data_dir.join(name.trim_start_matches("PLENUM_").to_lowercase().replace('_', "-"))
+        self.data_dir
+            .join(name.trim_start_matches("PLENUM_").to_lowercase().replace('_', "-"))
     }
 
     fn create(&self) -> anyhow::Result<()> {

@@ -18,7 +18,9 @@ pub(crate) struct Deployment {
 
 impl Deployment {
     pub(crate) fn as_creator(&self) -> anyhow::Result<Client> {
-        Ok(self.client()?.as_bearer(&self.folder.existing_secret(secrets::API_KEY)?))
+        Ok(self
+            .client()?
+            .as_bearer(&self.folder.existing_secret(secrets::API_KEY)?))
     }
 
     /// The secret itself never leaves this machine: it signs a token that soon lapses.
@@ -28,16 +30,26 @@ impl Deployment {
     }
 
     fn client(&self) -> anyhow::Result<Client> {
-        Ok(Client::new(&if self.url.contains("://") { self.url.clone() } else { format!("http://{}", self.url) })?)
+        Ok(Client::new(&if self.url.contains("://") {
+            self.url.clone()
+        } else {
+            format!("http://{}", self.url)
+        })?)
     }
 }
 
 /// Runs a command, and turns the usual failures into advice.
 pub(crate) fn block_on(command: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
-    let outcome = tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(command);
+    let outcome = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?
+        .block_on(command);
     outcome.map_err(|error| match error.downcast_ref() {
         Some(Error::Unanswered(_)) => {
-            anyhow!("cannot reach Plenum ({}): start it, or correct --url", error.root_cause())
+            anyhow!(
+                "cannot reach Plenum ({}): start it, or correct --url",
+                error.root_cause()
+            )
         }
         Some(Error::Refused { status: 401, .. }) => {
             anyhow!("the server has other secrets: set its PLENUM_SECRET or PLENUM_API_KEY, or pass its --data-dir")

@@ -42,7 +42,10 @@ impl Queues {
         match self.command.unwrap_or(Command::Show) {
             Command::Show => {
                 let shown = client.request(Method::GET, "/v1/operator/queues").send().await?;
-                println!("{:<10} {:>10} {:>12} {:>12}", "queue", "backlog", "oldest (s)", "dead letters");
+                println!(
+                    "{:<10} {:>10} {:>12} {:>12}",
+                    "queue", "backlog", "oldest (s)", "dead letters"
+                );
                 for queue in shown["queues"].as_array().into_iter().flatten() {
                     let [backlog, oldest, dead] =
                         ["backlog", "oldest_seconds", "dead"].map(|field| queue[field].to_string());
@@ -54,13 +57,23 @@ impl Queues {
             }
             Command::List(named) => {
                 let listed = client.request(Method::GET, &path(&named, "dead")).send().await?;
-                listed["jobs"].as_array().into_iter().flatten().for_each(|job| println!("{job}"));
+                listed["jobs"]
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .for_each(|job| println!("{job}"));
             }
             Command::Redrive(named) => {
-                println!("Redrove {}.", clear(&client, Method::POST, &path(&named, "redrive")).await?)
+                println!(
+                    "Redrove {}.",
+                    clear(&client, Method::POST, &path(&named, "redrive")).await?
+                )
             }
             Command::Purge(named) => {
-                println!("Purged {}.", clear(&client, Method::DELETE, &path(&named, "dead")).await?)
+                println!(
+                    "Purged {}.",
+                    clear(&client, Method::DELETE, &path(&named, "dead")).await?
+                )
             }
         }
         Ok(())
@@ -70,7 +83,9 @@ impl Queues {
 async fn clear(client: &Client, method: Method, path: &str) -> anyhow::Result<u64> {
     let mut total = 0;
     loop {
-        let changed = client.request(method.clone(), path).send().await?["changed"].as_u64().unwrap_or(0);
+        let changed = client.request(method.clone(), path).send().await?["changed"]
+            .as_u64()
+            .unwrap_or(0);
         total += changed;
         if changed < BATCH {
             return Ok(total);

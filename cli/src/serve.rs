@@ -18,7 +18,12 @@ pub(crate) struct Serve {
     #[arg(long, env = "PLENUM_LISTEN", value_name = "IP:PORT", default_value = "0.0.0.0:8080")]
     listen: SocketAddr,
     /// Where to serve /healthz, /readyz, /status and /metrics
-    #[arg(long, env = "PLENUM_ADMIN_LISTEN", value_name = "IP:PORT", default_value = "127.0.0.1:9081")]
+    #[arg(
+        long,
+        env = "PLENUM_ADMIN_LISTEN",
+        value_name = "IP:PORT",
+        default_value = "127.0.0.1:9081"
+    )]
     admin_listen: SocketAddr,
     #[command(flatten)]
     folder: DataFolder,
@@ -45,17 +50,36 @@ struct Welcome {
 
 impl Serve {
     pub(crate) fn run(self) -> anyhow::Result<()> {
-        let own = |name| if self.in_memory { Ok(new_secret()) } else { self.folder.own_secret(name) };
+        let own = |name| {
+            if self.in_memory {
+                Ok(new_secret())
+            } else {
+                self.folder.own_secret(name)
+            }
+        };
         let keyring = secrets::keyring(&secrets::optional(secrets::FLEET)?.map_or_else(|| own(secrets::FLEET), Ok)?)?;
         let supplied_key = secrets::optional(secrets::API_KEY)?;
         let api_key = supplied_key.clone().map_or_else(|| own(secrets::API_KEY), Ok)?;
         let welcome = Welcome {
-            scheme: if self.gateway.tls_cert.is_some() { "https" } else { "http" },
-            public_url: self.gateway.public_url.as_ref().map(|url| url.as_str().trim_end_matches('/').to_owned()),
+            scheme: if self.gateway.tls_cert.is_some() {
+                "https"
+            } else {
+                "http"
+            },
+            public_url: self
+                .gateway
+                .public_url
+                .as_ref()
+                .map(|url| url.as_str().trim_end_matches('/').to_owned()),
             made_key: supplied_key.is_none().then(|| api_key.clone()),
         };
         let webhook_secret = self.node.webhook_secret()?;
-        let node = plenum_rpc_node::Config { options: self.node, keyring: keyring.clone(), webhook_secret, tls: None };
+        let node = plenum_rpc_node::Config {
+            options: self.node,
+            keyring: keyring.clone(),
+            webhook_secret,
+            tls: None,
+        };
 
         plenum_ops::serve("plenum", &self.telemetry, self.admin_listen, async |admin, stop| {
             let public = plenum_ops::bind(self.listen, "public", "--listen")?;
@@ -67,8 +91,15 @@ impl Serve {
             let link = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
             let nodes = Source::Fixed(vec![(Ipv4Addr::LOCALHOST.to_string(), link.local_addr()?.port())]);
             let (options, linger, listening) = (self.gateway, Duration::ZERO, public.local_addr()?);
-            let gateway =
-                plenum_gateway::Config { options, nodes, dns_server: None, link_tls: None, keyring, api_key, linger };
+            let gateway = plenum_gateway::Config {
+                options,
+                nodes,
+                dns_server: None,
+                link_tls: None,
+                keyring,
+                api_key,
+                linger,
+            };
             // The node stops after the gateway, so that the last requests are served.
             let stop_node = CancellationToken::new();
             let gateway = async {
@@ -76,7 +107,11 @@ impl Serve {
                 plenum_gateway::run(gateway, public, &admin, stop.clone()).await
             };
             let node = plenum_rpc_node::run(node, store, link, &admin, stop_node.clone());
-            let welcome = async { Ok(stop.run_until_cancelled(welcome.print_when_ready(&admin, listening)).await) };
+            let welcome = async {
+                Ok(stop
+                    .run_until_cancelled(welcome.print_when_ready(&admin, listening))
+                    .await)
+            };
             tokio::try_join!(node, gateway, welcome).map(drop)
         })
     }
@@ -93,7 +128,10 @@ impl Welcome {
         } else {
             listening.to_string()
         });
-        let key = self.made_key.as_ref().map_or(" (it asks for your API key)".into(), |key| format!("#key={key}"));
+        let key = self
+            .made_key
+            .as_ref()
+            .map_or(" (it asks for your API key)".into(), |key| format!("#key={key}"));
         let phones = match lan_address(listening) {
             None if self.public_url.is_none() => {
                 "nowhere yet: this machine is on no network, or --listen is loopback".into()

@@ -57,10 +57,20 @@ struct Named {
 impl Sessions {
     pub(crate) async fn run(self) -> anyhow::Result<()> {
         match self.command {
-            Command::Create { title, moderation, ttl_seconds, json } => {
+            Command::Create {
+                title,
+                moderation,
+                ttl_seconds,
+                json,
+            } => {
                 let body = json!({"title": title, "moderation": moderation, "ttl_seconds": ttl_seconds});
-                let made =
-                    self.deployment.as_creator()?.request(Method::POST, "/v1/sessions").json(&body).send().await?;
+                let made = self
+                    .deployment
+                    .as_creator()?
+                    .request(Method::POST, "/v1/sessions")
+                    .json(&body)
+                    .send()
+                    .await?;
                 if json {
                     println!("{made:#}");
                 } else {
@@ -71,8 +81,10 @@ impl Sessions {
             }
             Command::Export { session, format } => {
                 let (client, path) = session.open(&self.deployment).await?;
-                let mut file =
-                    client.request(Method::GET, &format!("{path}/export?format={format}")).response().await?;
+                let mut file = client
+                    .request(Method::GET, &format!("{path}/export?format={format}"))
+                    .response()
+                    .await?;
                 while let Some(piece) = file.chunk().await.context("the export was cut short; run it again")? {
                     std::io::stdout().write_all(&piece)?;
                 }
@@ -107,7 +119,10 @@ impl Named {
                 let code = SessionCode::parse(&typed)
                     .map_err(|problem| anyhow::anyhow!("give a session's id or code. {}", problem.detail))?;
                 let finder = deployment.as_operator(SessionId::default())?;
-                let found = finder.request(Method::GET, &format!("/v1/operator/codes/{code}")).send().await?;
+                let found = finder
+                    .request(Method::GET, &format!("/v1/operator/codes/{code}"))
+                    .send()
+                    .await?;
                 SessionId::parse(text(&found, "session_id")?).context("the server gave a strange id")?
             }
         };
@@ -116,5 +131,7 @@ impl Named {
 }
 
 fn text<'a>(answer: &'a Value, field: &str) -> anyhow::Result<&'a str> {
-    answer[field].as_str().with_context(|| format!("the answer has no `{field}`; is --url a Plenum server?"))
+    answer[field]
+        .as_str()
+        .with_context(|| format!("the answer has no `{field}`; is --url a Plenum server?"))
 }

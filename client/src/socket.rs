@@ -28,14 +28,21 @@ impl Socket {
     /// Upgrades a request for `/v1/ws`.
     pub async fn open(request: Request) -> Result<Self, Error> {
         let request = request.header("connection", "upgrade").header("upgrade", "websocket");
-        let request = request.header("sec-websocket-version", "13").header("sec-websocket-key", &generate_key());
+        let request = request
+            .header("sec-websocket-version", "13")
+            .header("sec-websocket-key", &generate_key());
         let upgraded = request.response().await?.upgrade().await?;
-        let config = WebSocketConfig::default().read_buffer_size(READ_BUFFER).max_frame_size(None);
-        Ok(Self(WebSocketStream::from_raw_socket(upgraded, Role::Client, Some(config)).await))
+        let config = WebSocketConfig::default()
+            .read_buffer_size(READ_BUFFER)
+            .max_frame_size(None);
+        Ok(Self(
+            WebSocketStream::from_raw_socket(upgraded, Role::Client, Some(config)).await,
+        ))
     }
 
     pub async fn subscribe(&mut self, token: &str, after: Option<&str>) -> Result<(), SocketError> {
-        self.send(json!({"type": "subscribe", "token": token, "after": after}).to_string()).await
+        self.send(json!({"type": "subscribe", "token": token, "after": after}).to_string())
+            .await
     }
 
     pub async fn send(&mut self, message: impl Into<Message>) -> Result<(), SocketError> {
@@ -45,7 +52,12 @@ impl Socket {
     /// The next frame. Pings are answered meanwhile. It is safe to cancel.
     pub async fn next(&mut self) -> Result<Value, SocketError> {
         loop {
-            match self.0.next().await.unwrap_or(Err(tungstenite::Error::ConnectionClosed))? {
+            match self
+                .0
+                .next()
+                .await
+                .unwrap_or(Err(tungstenite::Error::ConnectionClosed))?
+            {
                 Message::Text(text) => return Ok(serde_json::from_str(&text)?),
                 Message::Close(frame) => {
                     return Err(SocketError::Closed(frame.map_or(1005, |frame| frame.code.into())));

@@ -28,7 +28,9 @@ mod tests {
     const KEYS: u64 = 20_000;
 
     fn home(key: u64, nodes: u8) -> u8 {
-        (0..nodes).max_by_key(|&node| score(key, SocketAddr::from(([127, 0, 0, node], 7000)))).unwrap()
+        (0..nodes)
+            .max_by_key(|&node| score(key, SocketAddr::from(([127, 0, 0, node], 7000))))
+            .unwrap()
     }
 
     #[test]

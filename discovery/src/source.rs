@@ -27,13 +27,20 @@ impl FromStr for Source {
         if let Some(rest) = text.strip_prefix("dns:") {
             return host_and_port(rest).map(|(name, port)| Self::Addresses(name, port));
         }
-        text.trim_end_matches(',').split(',').map(host_and_port).collect::<Result<_, _>>().map(Self::Fixed)
+        text.trim_end_matches(',')
+            .split(',')
+            .map(host_and_port)
+            .collect::<Result<_, _>>()
+            .map(Self::Fixed)
     }
 }
 
 fn host_and_port(text: &str) -> Result<(String, u16), SourceError> {
     let parse = || {
-        let (host, port) = text.trim().rsplit_once(':').filter(|(host, _)| !host.is_empty() && !host.contains('/'))?;
+        let (host, port) = text
+            .trim()
+            .rsplit_once(':')
+            .filter(|(host, _)| !host.is_empty() && !host.contains('/'))?;
         Some((host.trim_matches(['[', ']']).to_owned(), port.parse().ok()?))
     };
     parse().ok_or_else(|| SourceError(text.to_owned()))
@@ -45,9 +52,18 @@ mod tests {
 
     #[test]
     fn each_form_is_read() {
-        assert_eq!("a:1, [::1]:2,".parse(), Ok(Source::Fixed(vec![("a".into(), 1), ("::1".into(), 2)])));
-        assert_eq!("dns:nodes.test:7".parse(), Ok(Source::Addresses("nodes.test".into(), 7)));
-        assert_eq!("srv:_plenum._tcp.test".parse(), Ok(Source::Service("_plenum._tcp.test".into())));
+        assert_eq!(
+            "a:1, [::1]:2,".parse(),
+            Ok(Source::Fixed(vec![("a".into(), 1), ("::1".into(), 2)]))
+        );
+        assert_eq!(
+            "dns:nodes.test:7".parse(),
+            Ok(Source::Addresses("nodes.test".into(), 7))
+        );
+        assert_eq!(
+            "srv:_plenum._tcp.test".parse(),
+            Ok(Source::Service("_plenum._tcp.test".into()))
+        );
     }
 
     #[test]

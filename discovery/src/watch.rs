@@ -44,7 +44,11 @@ impl Discovery {
         let plain =
             matches!(&source, Source::Fixed(hosts) if hosts.iter().all(|(host, _)| host.parse::<IpAddr>().is_ok()));
         let resolver = if plain { None } else { Some(resolver(dns_server)?) };
-        let set = watch::Sender::new(NodeSet { nodes: BTreeSet::new(), confirmed: Instant::now(), error: None });
+        let set = watch::Sender::new(NodeSet {
+            nodes: BTreeSet::new(),
+            confirmed: Instant::now(),
+            error: None,
+        });
         Ok(Self { source, resolver, set })
     }
 
@@ -80,14 +84,21 @@ impl Discovery {
             Source::Service(name) => (or_reason(self.targets(name).await)?, 1),
         };
         known.retain(|host, _| hosts.contains(host));
-        let (answers, mut outcome) = (join_all(hosts.iter().map(|(host, _)| self.addresses(host))).await, Ok(()));
+        let (answers, mut outcome) = (
+            join_all(hosts.iter().map(|(host, _)| self.addresses(host))).await,
+            Ok(()),
+        );
         for ((host, port), answer) in hosts.into_iter().zip(answers) {
             match or_reason(answer) {
                 Ok(mut addresses) => {
                     addresses.sort();
                     known.insert(
                         (host, port),
-                        addresses.into_iter().take(per_host).map(|ip| (ip, port).into()).collect(),
+                        addresses
+                            .into_iter()
+                            .take(per_host)
+                            .map(|ip| (ip, port).into())
+                            .collect(),
                     );
                 }
                 Err(reason) => outcome = Err(reason),
@@ -102,7 +113,11 @@ impl Discovery {
             RData::SRV(service) => Some((service.target.to_ascii(), service.port)),
             _ => None,
         };
-        Ok(lookup.answers().iter().filter_map(|record| target(&record.data)).collect())
+        Ok(lookup
+            .answers()
+            .iter()
+            .filter_map(|record| target(&record.data))
+            .collect())
     }
 
     /// One family, or a dual-stack node would count twice. IPv6 is tried when there is no IPv4 address, and not when
@@ -115,7 +130,11 @@ impl Discovery {
             Err(error) if error.is_no_records_found() => self.resolver().lookup(host, RecordType::AAAA).await,
             answer => answer,
         };
-        Ok(lookup?.answers().iter().filter_map(|record| record.data.ip_addr()).collect())
+        Ok(lookup?
+            .answers()
+            .iter()
+            .filter_map(|record| record.data.ip_addr())
+            .collect())
     }
 
     fn resolver(&self) -> &TokioResolver {
@@ -124,7 +143,9 @@ impl Discovery {
 }
 
 fn or_reason<T>(answer: Result<Vec<T>, NetError>) -> Result<Vec<T>, String> {
-    Some(answer.map_err(|error| error.to_string())?).filter(|found| !found.is_empty()).ok_or("DNS lists no node".into())
+    Some(answer.map_err(|error| error.to_string())?)
+        .filter(|found| !found.is_empty())
+        .ok_or("DNS lists no node".into())
 }
 
 fn resolver(server: Option<SocketAddr>) -> Result<TokioResolver, NetError> {
@@ -132,7 +153,10 @@ fn resolver(server: Option<SocketAddr>) -> Result<TokioResolver, NetError> {
         None => TokioResolver::builder_tokio()?,
         Some(server) => {
             let mut config = NameServerConfig::udp_and_tcp(server.ip());
-            config.connections.iter_mut().for_each(|connection| connection.port = server.port());
+            config
+                .connections
+                .iter_mut()
+                .for_each(|connection| connection.port = server.port());
             let config = ResolverConfig::from_name_servers(vec![config]);
             TokioResolver::builder_with_config(config, TokioRuntimeProvider::default())
         }

@@ -78,7 +78,15 @@ impl Gateway {
 
 /// Serves the public on `listener` until `stop` is cancelled, and then drains.
 pub async fn run(config: Config, listener: TcpListener, admin: &Admin, stop: CancellationToken) -> anyhow::Result<()> {
-    let Config { options, nodes, dns_server, link_tls, keyring, api_key, linger } = config;
+    let Config {
+        options,
+        nodes,
+        dns_server,
+        link_tls,
+        keyring,
+        api_key,
+        linger,
+    } = config;
     let certificates = options
         .tls_cert
         .as_ref()
@@ -87,19 +95,34 @@ pub async fn run(config: Config, listener: TcpListener, admin: &Admin, stop: Can
         .transpose()?;
     let discovery =
         Discovery::new(nodes, dns_server).context("cannot read the system's DNS settings; pass --dns-server")?;
-    let files = usize::try_from(plenum_ops::raise_open_file_limit()).unwrap_or(usize::MAX).min(1 << 28);
+    let files = usize::try_from(plenum_ops::raise_open_file_limit())
+        .unwrap_or(usize::MAX)
+        .min(1 << 28);
     let max_connections = files - RESERVED_FILES.min(files / 4);
 
-    let (closing, pressure, metrics) = (CancellationToken::new(), Arc::<Pressure>::default(), Metrics::new(admin));
+    let (closing, pressure, metrics) = (
+        CancellationToken::new(),
+        Arc::<Pressure>::default(),
+        Metrics::new(admin),
+    );
     let _close_on_return = closing.drop_guard_ref();
     let fleet = Fleet::new(discovery.subscribe(), keyring.link_proof(), link_tls, pressure.clone());
     let gateway = Arc::new(Gateway {
         listening: listener.local_addr()?,
         allowances: Allowances::new(&options.limits),
-        hub: Hub::start(fleet.clone(), &pressure, &metrics.delivery_seconds, options.limits.request_timeout, &closing),
+        hub: Hub::start(
+            fleet.clone(),
+            &pressure,
+            &metrics.delivery_seconds,
+            options.limits.request_timeout,
+            &closing,
+        ),
         // The rest are left for requests, so that staff can still act when sockets are refused.
         sockets: Sockets::new(
-            options.limits.max_sockets.unwrap_or(max_connections - max_connections / 10),
+            options
+                .limits
+                .max_sockets
+                .unwrap_or(max_connections - max_connections / 10),
             options.limits.subscribe_timeout,
         ),
         warnings: Occasionally::default(),
@@ -122,13 +145,18 @@ pub async fn run(config: Config, listener: TcpListener, admin: &Admin, stop: Can
     let mut chores = JoinSet::new();
     chores.spawn(discovery.run());
     chores.spawn(gateway.fleet.clone().dial_for_ever());
-    certificates.into_iter().for_each(|certificates| _ = chores.spawn(certificates.reload_for_ever()));
+    certificates
+        .into_iter()
+        .for_each(|certificates| _ = chores.spawn(certificates.reload_for_ever()));
     let tended = gateway.clone();
     chores.spawn(async move { _ = tokio::join!(tended.allowances.tidy_for_ever(), tended.pressure.sample_for_ever()) });
     let accepting = tokio::spawn(edge.clone().accept_for_ever(listener, max_connections));
 
     stop.cancelled().await;
-    let _ = tokio::join!(tokio::time::timeout(DRAIN, gateway.sockets.drain()), tokio::time::sleep(linger));
+    let _ = tokio::join!(
+        tokio::time::timeout(DRAIN, gateway.sockets.drain()),
+        tokio::time::sleep(linger)
+    );
     accepting.abort();
     edge.finishing.cancel();
     edge.connections.close();

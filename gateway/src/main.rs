@@ -24,7 +24,12 @@ struct Cli {
     #[arg(long, env = "PLENUM_LISTEN", value_name = "IP:PORT", default_value = "0.0.0.0:8080")]
     listen: SocketAddr,
     /// Where to serve /healthz, /readyz, /status and /metrics
-    #[arg(long, env = "PLENUM_ADMIN_LISTEN", value_name = "IP:PORT", default_value = "127.0.0.1:9081")]
+    #[arg(
+        long,
+        env = "PLENUM_ADMIN_LISTEN",
+        value_name = "IP:PORT",
+        default_value = "127.0.0.1:9081"
+    )]
     admin_listen: SocketAddr,
     /// The nodes: HOST:PORT,HOST:PORT or dns:NAME:PORT or srv:NAME
     #[arg(long, env = "PLENUM_NODES", value_name = "NODES", required = true)]
@@ -57,7 +62,18 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         link_tls: cli.link_tls.client()?,
         linger: LINGER,
     };
-    plenum_ops::serve("plenum-gateway", &cli.telemetry, cli.admin_listen, async |admin, stop| {
-        plenum_gateway::run(config, plenum_ops::bind(cli.listen, "public", "--listen")?, &admin, stop).await
-    })
+    plenum_ops::serve(
+        "plenum-gateway",
+        &cli.telemetry,
+        cli.admin_listen,
+        async |admin, stop| {
+            plenum_gateway::run(
+                config,
+                plenum_ops::bind(cli.listen, "public", "--listen")?,
+                &admin,
+                stop,
+            )
+            .await
+        },
+    )
 }

@@ -23,8 +23,11 @@ pub(crate) struct Metrics {
 
 impl Metrics {
     pub(crate) fn new(admin: &Admin) -> Self {
-        let refusals: Family<Labels, Counter> =
-            admin.metric("gateway_refusals", "Requests and frames refused, by cause", Family::default());
+        let refusals: Family<Labels, Counter> = admin.metric(
+            "gateway_refusals",
+            "Requests and frames refused, by cause",
+            Family::default(),
+        );
         // From the start, or a rate would miss the first of each.
         for code in [Code::RateLimited, Code::Overloaded, Code::Unavailable] {
             drop(refusals.get_or_create(&[("code", code.to_string())]));
@@ -55,27 +58,44 @@ pub(crate) fn report(admin: &Admin, gateway: &Arc<Gateway>) {
     let gauge = |name, help| admin.metric(name, help, Gauge::<i64>::default());
     let sockets = gauge("gateway_sockets", "Open WebSockets and event streams");
     let socket_limit = gauge("gateway_socket_limit", "The most sockets that this gateway takes");
-    let pressure =
-        gauge("gateway_pressure_percent", "How far behind the gateway is; at 100 it refuses the audience's requests");
+    let pressure = gauge(
+        "gateway_pressure_percent",
+        "How far behind the gateway is; at 100 it refuses the audience's requests",
+    );
     let ready = gauge("gateway_ready_nodes", "Nodes with a link that can serve");
     let listed = gauge("gateway_listed_nodes", "Nodes that discovery lists");
-    let staleness = gauge("gateway_discovery_age_seconds", "Time since DNS last gave a whole answer");
-    let streams =
-        admin.metric("gateway_virtual_streams", "Virtual streams to each node", Family::<Labels, Gauge>::default());
+    let staleness = gauge(
+        "gateway_discovery_age_seconds",
+        "Time since DNS last gave a whole answer",
+    );
+    let streams = admin.metric(
+        "gateway_virtual_streams",
+        "Virtual streams to each node",
+        Family::<Labels, Gauge>::default(),
+    );
     let gateway = Arc::downgrade(gateway);
     admin.report("gateway", move || {
-        let Some(gateway) = gateway.upgrade() else { return (Health::Unready("stopped".into()), json!(null)) };
+        let Some(gateway) = gateway.upgrade() else {
+            return (Health::Unready("stopped".into()), json!(null));
+        };
         let (links, discovered) = (gateway.fleet.links(), gateway.fleet.listed.borrow().clone());
         sockets.set(gateway.sockets.len() as i64);
         socket_limit.set(gateway.sockets.limit as i64);
         pressure.set(gateway.pressure.percent() as i64);
-        ready.set(links.iter().filter(|link| link.standing() == crate::fleet::Standing::Ready).count() as i64);
+        ready.set(
+            links
+                .iter()
+                .filter(|link| link.standing() == crate::fleet::Standing::Ready)
+                .count() as i64,
+        );
         listed.set(discovered.nodes.len() as i64);
         staleness.set(discovered.confirmed.elapsed().as_secs() as i64);
         streams.clear();
         let linked = links.iter().map(|link| {
             let (status, (calls, ours)) = (link.status(), link.load());
-            streams.get_or_create(&[("node", link.node.to_string())]).set(ours as i64);
+            streams
+                .get_or_create(&[("node", link.node.to_string())])
+                .set(ours as i64);
             json!({
                 "address": link.node, "standing": link.standing(), "calls": calls, "streams": ours,
                 "load": status.streams, "capacity": status.capacity, "full": status.full,
@@ -93,7 +113,11 @@ pub(crate) fn report(admin: &Admin, gateway: &Arc<Gateway>) {
             "discovery": {"age_seconds": staleness.get(), "error": discovered.error},
         });
         (
-            if gateway.sockets.is_draining() { Health::Unready("draining".into()) } else { gateway.fleet.health() },
+            if gateway.sockets.is_draining() {
+                Health::Unready("draining".into())
+            } else {
+                gateway.fleet.health()
+            },
             details,
         )
     });

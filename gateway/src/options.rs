@@ -42,7 +42,12 @@ pub(crate) struct Limits {
     #[arg(long, env = "PLENUM_REQUESTS_PER_SECOND", value_name = "N", default_value = "20")]
     pub(crate) requests_per_second: NonZeroU32,
     /// Requests a second from a staff token or the API key; bursts may be five times this
-    #[arg(long, env = "PLENUM_STAFF_REQUESTS_PER_SECOND", value_name = "N", default_value = "1000")]
+    #[arg(
+        long,
+        env = "PLENUM_STAFF_REQUESTS_PER_SECOND",
+        value_name = "N",
+        default_value = "1000"
+    )]
     pub(crate) staff_requests_per_second: NonZeroU32,
     /// Joins a second from an address (for IPv6, a /64); bursts may be ten times this
     #[arg(long, env = "PLENUM_JOINS_PER_SECOND", value_name = "N", default_value = "2000")]
@@ -51,7 +56,12 @@ pub(crate) struct Limits {
     #[arg(long, env = "PLENUM_WRONG_GUESSES", value_name = "N", default_value = "500")]
     pub(crate) wrong_guesses: NonZeroU32,
     /// Wrong codes or passcodes a minute after that
-    #[arg(long, env = "PLENUM_WRONG_GUESSES_PER_MINUTE", value_name = "N", default_value = "30")]
+    #[arg(
+        long,
+        env = "PLENUM_WRONG_GUESSES_PER_MINUTE",
+        value_name = "N",
+        default_value = "30"
+    )]
     pub(crate) wrong_guesses_per_minute: NonZeroU32,
     /// Bytes in a request's body
     #[arg(long, env = "PLENUM_MAX_BODY_BYTES", value_name = "N", default_value_t = 64 << 10)]
@@ -80,7 +90,9 @@ pub(crate) struct Limits {
 }
 
 fn web_url(text: &str) -> Result<Url, &'static str> {
-    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url = Url::parse(text)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"));
     let url = url.filter(|url| url.query().is_none() && url.fragment().is_none());
     url.ok_or("give an address that starts with http:// or https://, with no ? or #")
 }
@@ -92,11 +104,20 @@ fn network(text: &str) -> Result<IpNet, &'static str> {
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.trim().parse().ok().filter(|seconds| (0.001..=86_400.0).contains(seconds));
-    seconds.map(Duration::from_secs_f64).ok_or("give a number of seconds, above 0 and at most a day")
+    let seconds = text
+        .trim()
+        .parse()
+        .ok()
+        .filter(|seconds| (0.001..=86_400.0).contains(seconds));
+    seconds
+        .map(Duration::from_secs_f64)
+        .ok_or("give a number of seconds, above 0 and at most a day")
 }
 
 /// A retry must come while the session still remembers the key that the gateway made for it.
 fn short_seconds(text: &str) -> Result<Duration, &'static str> {
-    seconds(text).ok().filter(|span| span.as_secs() <= 45).ok_or("give a number of seconds, above 0 and at most 45")
+    seconds(text)
+        .ok()
+        .filter(|span| span.as_secs() <= 45)
+        .ok_or("give a number of seconds, above 0 and at most 45")
 }

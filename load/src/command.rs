@@ -27,25 +27,52 @@ const INTERRUPTED: u8 = 130;
 
 /// Runs `plenum load` on a runtime of its own. The exit code is 0 only if every check passed.
 pub fn run(options: Options, api_key: String) -> anyhow::Result<ExitCode> {
-    let (audience, sessions) = (options.audience as usize, options.sessions.map(|sessions| sessions as usize));
+    let (audience, sessions) = (
+        options.audience as usize,
+        options.sessions.map(|sessions| sessions as usize),
+    );
     let plan = Plan::new(options.scenario, audience, options.seconds, sessions, options.rate)?;
-    let streams = if plan.scenario == Scenario::Polling { 0 } else { audience };
+    let streams = if plan.scenario == Scenario::Polling {
+        0
+    } else {
+        audience
+    };
     Crowd::make_room_for(streams + 2 * usize::from(options.connections))?;
     // Better to learn of a bad path before the run than after it.
     let open = |path| File::options().append(true).create(true).open(path).map(|_| path);
-    let html = options.report.as_ref().map(open).transpose().context("cannot write the --report file")?;
+    let html = options
+        .report
+        .as_ref()
+        .map(open)
+        .transpose()
+        .context("cannot write the --report file")?;
 
-    let Some(report) = block_on(rehearse(&options, plan, api_key))?? else { return Ok(INTERRUPTED.into()) };
-    let text = if options.json { serde_json::to_string_pretty(&report)? } else { report.to_string() };
-    html.map(|path| std::fs::write(path, report.html())).transpose().context("cannot write the --report file")?;
+    let Some(report) = block_on(rehearse(&options, plan, api_key))?? else {
+        return Ok(INTERRUPTED.into());
+    };
+    let text = if options.json {
+        serde_json::to_string_pretty(&report)?
+    } else {
+        report.to_string()
+    };
+    html.map(|path| std::fs::write(path, report.html()))
+        .transpose()
+        .context("cannot write the --report file")?;
     writeln!(io::stdout(), "{text}")?;
-    Ok(if report.passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if report.passed {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }
 
 /// Runs `work` on this thread, where a [`Crowd`] can live. Its tasks end with it.
 pub fn block_on<T>(work: impl Future<Output = T>) -> io::Result<T> {
     let mut builder = Builder::new_current_thread();
-    let runtime = builder.enable_all().on_thread_park(coalesce::before_sleep).build_local(LocalOptions::default())?;
+    let runtime = builder
+        .enable_all()
+        .on_thread_park(coalesce::before_sleep)
+        .build_local(LocalOptions::default())?;
     // All requests run inside this one future, so a task's budget of operations would be far too small for it.
     Ok(runtime.block_on(tokio::task::coop::unconstrained(work)))
 }
@@ -71,7 +98,11 @@ pub fn interruption() -> io::Result<impl Future<Output = ()>> {
 async fn rehearse(options: &Options, plan: Plan, api_key: String) -> anyhow::Result<Option<Report>> {
     let endpoints = Endpoint::resolve(&options.url, options.ca_cert.as_deref()).await?;
     reach_one(&endpoints, &options.url).await?;
-    let stage = Stage::new(Crowd::new(endpoints, options.connections.into(), PATIENCE), api_key, options.transport);
+    let stage = Stage::new(
+        Crowd::new(endpoints, options.connections.into(), PATIENCE),
+        api_key,
+        options.transport,
+    );
     let interrupted = interruption()?;
     let result = async {
         // Not interruptible: a session whose creation was abandoned could not be erased.
@@ -103,10 +134,19 @@ async fn rehearse(options: &Options, plan: Plan, api_key: String) -> anyhow::Res
 async fn reach_one(endpoints: &[Endpoint], urls: &[String]) -> anyhow::Result<()> {
     let mut failures = Vec::new();
     for (endpoint, url) in endpoints.iter().zip(urls) {
-        failures.extend(endpoint.dial().await.err().map(|error| format!("cannot reach {url}: {error}")));
+        failures.extend(
+            endpoint
+                .dial()
+                .await
+                .err()
+                .map(|error| format!("cannot reach {url}: {error}")),
+        );
     }
     if failures.len() == endpoints.len() {
-        bail!("{}; check --url, and --ca-cert for a private certificate", failures.join("; "));
+        bail!(
+            "{}; check --url, and --ca-cert for a private certificate",
+            failures.join("; ")
+        );
     }
     failures.iter().for_each(|failure| eprintln!("Warning: {failure}"));
     Ok(())

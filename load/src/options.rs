@@ -9,7 +9,12 @@ use serde::Serialize;
 #[derive(clap::Args, Clone, Debug)]
 pub struct Options {
     /// The gateway's address; several, separated by commas, share the audience
-    #[arg(long, env = "PLENUM_URL", value_delimiter = ',', default_value = "http://127.0.0.1:8080")]
+    #[arg(
+        long,
+        env = "PLENUM_URL",
+        value_delimiter = ',',
+        default_value = "http://127.0.0.1:8080"
+    )]
     pub url: Vec<String>,
     /// What the audience does
     #[arg(long, env = "PLENUM_SCENARIO", value_enum, default_value_t = Scenario::Keynote)]

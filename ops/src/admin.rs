@@ -36,7 +36,11 @@ impl Admin {
     pub(crate) fn new() -> Self {
         let (mut registry, tasks) = (Registry::with_prefix("plenum"), Gauge::default());
         registry.register("tasks", "Asynchronous tasks alive in this process", tasks.clone());
-        Self { registry: Arc::new(Mutex::new(registry)), parts: Arc::default(), tasks }
+        Self {
+            registry: Arc::new(Mutex::new(registry)),
+            parts: Arc::default(),
+            tasks,
+        }
     }
 
     /// Registers a metric as `plenum_<name>`, and hands it back.
@@ -58,18 +62,28 @@ impl Admin {
     }
 
     pub(crate) fn router(&self) -> Router {
-        self.probes().route("/metrics", get(metrics)).route("/status", get(status)).with_state(self.clone())
+        self.probes()
+            .route("/metrics", get(metrics))
+            .route("/status", get(status))
+            .with_state(self.clone())
     }
 
     /// The worst health among the parts, and each part's details.
     pub fn survey(&self) -> (Health, Value) {
         let parts = lock(&self.parts);
-        let mut worst = if parts.is_empty() { Health::Unready("starting".into()) } else { Health::Ok };
+        let mut worst = if parts.is_empty() {
+            Health::Unready("starting".into())
+        } else {
+            Health::Ok
+        };
         let mut details = json!({"version": env!("CARGO_PKG_VERSION")});
         for (part, report) in parts.iter() {
             let (health, detail) = report();
             details[part] = detail;
-            if matches!((&worst, &health), (Health::Ok, _) | (Health::Degraded(_), Health::Unready(_))) {
+            if matches!(
+                (&worst, &health),
+                (Health::Ok, _) | (Health::Degraded(_), Health::Unready(_))
+            ) {
                 worst = health;
             }
         }
@@ -79,7 +93,9 @@ impl Admin {
 
 /// Buckets from half a millisecond to ten seconds.
 pub fn latency_histogram() -> Histogram {
-    Histogram::new([0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0])
+    Histogram::new([
+        0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0,
+    ])
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -88,9 +104,11 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 async fn readyz(State(admin): State<Admin>) -> impl IntoResponse {
     match admin.survey().0 {
-        health @ Health::Unready(_) => {
-            (StatusCode::SERVICE_UNAVAILABLE, Some([(header::RETRY_AFTER, "1")]), Json(health))
-        }
+        health @ Health::Unready(_) => (
+            StatusCode::SERVICE_UNAVAILABLE,
+            Some([(header::RETRY_AFTER, "1")]),
+            Json(health),
+        ),
         health => (StatusCode::OK, None, Json(health)),
     }
 }
@@ -103,8 +121,16 @@ async fn status(State(admin): State<Admin>) -> impl IntoResponse {
 
 async fn metrics(State(admin): State<Admin>) -> impl IntoResponse {
     admin.survey();
-    admin.tasks.set(tokio::runtime::Handle::current().metrics().num_alive_tasks() as i64);
+    admin
+        .tasks
+        .set(tokio::runtime::Handle::current().metrics().num_alive_tasks() as i64);
     let mut text = String::new();
     prometheus_client::encoding::text::encode(&mut text, &lock(&admin.registry)).expect("a String takes every write");
-    ([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text)
+    (
+        [(
+            header::CONTENT_TYPE,
+            "application/openmetrics-text; version=1.0.0; charset=utf-8",
+        )],
+        text,
+    )
 }

@@ -24,13 +24,19 @@ pub struct LinkTls {
 
 impl LinkTls {
     pub fn client(&self) -> anyhow::Result<Option<ClientTlsConfig>> {
-        let config =
-            |(identity, ca)| ClientTlsConfig::new().identity(identity).ca_certificate(ca).domain_name(NODE_NAME);
+        let config = |(identity, ca)| {
+            ClientTlsConfig::new()
+                .identity(identity)
+                .ca_certificate(ca)
+                .domain_name(NODE_NAME)
+        };
         Ok(self.load()?.map(config))
     }
 
     pub fn server(&self) -> anyhow::Result<Option<ServerTlsConfig>> {
-        Ok(self.load()?.map(|(identity, ca)| ServerTlsConfig::new().identity(identity).client_ca_root(ca)))
+        Ok(self
+            .load()?
+            .map(|(identity, ca)| ServerTlsConfig::new().identity(identity).client_ca_root(ca)))
     }
 
     fn load(&self) -> anyhow::Result<Option<(Identity, Certificate)>> {
@@ -38,6 +44,9 @@ impl LinkTls {
             return Ok(None);
         };
         let read = |path: &Path| std::fs::read(path).with_context(|| format!("cannot read {}", path.display()));
-        Ok(Some((Identity::from_pem(read(cert)?, read(key)?), Certificate::from_pem(read(ca)?))))
+        Ok(Some((
+            Identity::from_pem(read(cert)?, read(key)?),
+            Certificate::from_pem(read(ca)?),
+        )))
     }
 }

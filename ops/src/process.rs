@@ -40,8 +40,12 @@ pub fn parse_flags<Cli: clap::Parser>() -> Cli {
             error.exit();
         }
         let text = error.to_string();
-        let parts = text.split("\n\n").filter(|part| !part.starts_with("Usage:") && !part.starts_with("For more"));
-        let parts: Vec<_> = parts.map(|part| part.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
+        let parts = text
+            .split("\n\n")
+            .filter(|part| !part.starts_with("Usage:") && !part.starts_with("For more"));
+        let parts: Vec<_> = parts
+            .map(|part| part.split_whitespace().collect::<Vec<_>>().join(" "))
+            .collect();
         eprintln!("{}; see --help", parts.join("; "));
         std::process::exit(error.exit_code())
     })
@@ -113,7 +117,11 @@ fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
 /// Listens on `address`, or says which flag to change.
 pub fn bind(address: SocketAddr, listener: &str, flag: &str) -> anyhow::Result<TcpListener> {
     let listen = || {
-        let socket = if address.is_ipv4() { tokio::net::TcpSocket::new_v4() } else { tokio::net::TcpSocket::new_v6() }?;
+        let socket = if address.is_ipv4() {
+            tokio::net::TcpSocket::new_v4()
+        } else {
+            tokio::net::TcpSocket::new_v6()
+        }?;
         // On Windows this option would let two servers share a port.
         socket.set_reuseaddr(cfg!(unix))?;
         socket.bind(address)?;

@@ -35,7 +35,11 @@ pub fn required(name: &str) -> anyhow::Result<String> {
 /// Signs with `secret`, and also accepts those that the environment lists for a rotation.
 pub fn keyring(secret: &str) -> anyhow::Result<Arc<Keyring>> {
     let others = optional(ALSO_ACCEPTED)?.unwrap_or_default();
-    for (name, secret) in others.split_whitespace().map(|other| (ALSO_ACCEPTED, other)).chain([(FLEET, secret)]) {
+    for (name, secret) in others
+        .split_whitespace()
+        .map(|other| (ALSO_ACCEPTED, other))
+        .chain([(FLEET, secret)])
+    {
         ensure!(
             secret.len() >= SHORTEST_FLEET_SECRET,
             "{name} must be {SHORTEST_FLEET_SECRET} bytes or more: make one with `openssl rand -hex 32`"

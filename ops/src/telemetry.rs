@@ -51,15 +51,25 @@ impl TelemetryOptions {
             .with_default(self.log_level.min(LevelFilter::ERROR))
             .with_targets(["plenum", "discovery", "backpressure"].map(|target| (target, self.log_level)))
             .with_target(crate::trace::TARGET, LevelFilter::OFF);
-        let provider = self.otlp_endpoint.as_deref().map(|endpoint| self.provider(service, endpoint)).transpose()?;
+        let provider = self
+            .otlp_endpoint
+            .as_deref()
+            .map(|endpoint| self.provider(service, endpoint))
+            .transpose()?;
         let spans = provider.as_ref().map(|provider| {
             tracing_opentelemetry::layer()
                 .with_tracer(provider.tracer(service))
                 .with_filter(Targets::new().with_target(crate::trace::TARGET, LevelFilter::INFO))
         });
         // A layer's own filter does not stop a span from being made, which this one does.
-        let wanted = ours.clone().with_target(crate::trace::TARGET, provider.as_ref().map(|_| tracing::Level::INFO));
-        tracing_subscriber::registry().with(lines.with_filter(ours)).with(spans).with(wanted).try_init()?;
+        let wanted = ours
+            .clone()
+            .with_target(crate::trace::TARGET, provider.as_ref().map(|_| tracing::Level::INFO));
+        tracing_subscriber::registry()
+            .with(lines.with_filter(ours))
+            .with(spans)
+            .with(wanted)
+            .try_init()?;
         Ok(Telemetry(provider))
     }
 
@@ -71,7 +81,9 @@ impl TelemetryOptions {
             .context("--otlp-endpoint must be a URL such as http://localhost:4318")?;
         Ok(SdkTracerProvider::builder()
             .with_batch_exporter(exporter)
-            .with_sampler(Sampler::ParentBased(Box::new(Sampler::TraceIdRatioBased(self.trace_ratio))))
+            .with_sampler(Sampler::ParentBased(Box::new(Sampler::TraceIdRatioBased(
+                self.trace_ratio,
+            ))))
             .with_resource(Resource::builder().with_service_name(service).build())
             .build())
     }

@@ -5,7 +5,10 @@ use crate::{Caller, LinkRole, Role, View};
 
 impl Caller {
     pub fn new(role: Role, subject: u64) -> Self {
-        Self { role: role.into(), subject }
+        Self {
+            role: role.into(),
+            subject,
+        }
     }
 }
 
@@ -53,7 +56,11 @@ impl Action {
 
     /// Whether running it twice could differ from running it once.
     pub fn needs_key(&self) -> bool {
-        !self.is_read() && !matches!(self, Self::Join(_) | Self::Vote(_) | Self::AnswerPoll(_) | Self::Erase(_))
+        !self.is_read()
+            && !matches!(
+                self,
+                Self::Join(_) | Self::Vote(_) | Self::AnswerPoll(_) | Self::Erase(_)
+            )
     }
 }
 

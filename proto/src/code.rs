@@ -92,14 +92,22 @@ mod tests {
             "\u{202a}012\u{a0}345\u{200b}–678\u{202c}\r\n",
             "\u{feff}#012.345−678",
         ] {
-            assert_eq!(SessionCode::parse(typed).map(|code| code.to_string()), Ok("012345678".into()), "{typed}");
+            assert_eq!(
+                SessionCode::parse(typed).map(|code| code.to_string()),
+                Ok("012345678".into()),
+                "{typed}"
+            );
         }
     }
 
     #[test]
     fn a_bad_code_is_told_why() {
-        for (typed, cause) in [("01234567", "has 8"), ("99999999999", "has 11"), ("O12345678", "“O”"), ("", "has 0")]
-        {
+        for (typed, cause) in [
+            ("01234567", "has 8"),
+            ("99999999999", "has 11"),
+            ("O12345678", "“O”"),
+            ("", "has 0"),
+        ] {
             assert!(SessionCode::parse(typed).unwrap_err().detail.contains(cause), "{typed}");
         }
     }

@@ -10,12 +10,18 @@ use crate::Cursor;
 impl Cursor {
     pub fn parse(text: &str) -> Option<Self> {
         let (sequence, nonce) = text.split_once('-')?;
-        Some(Self { sequence: sequence.parse().ok()?, nonce: nonce.parse().ok()? })
+        Some(Self {
+            sequence: sequence.parse().ok()?,
+            nonce: nonce.parse().ok()?,
+        })
     }
 
     /// A new id for the entry after this one.
     pub fn next(self) -> Self {
-        Self { sequence: self.sequence + 1, nonce: rand::random() }
+        Self {
+            sequence: self.sequence + 1,
+            nonce: rand::random(),
+        }
     }
 }
 

@@ -94,7 +94,11 @@ impl Event<'_> {
 
 /// Writes [`ServerFrame::Events`] around lists of events that a node has already encoded.
 pub fn write_events<'a>(out: &mut Vec<u8>, stream: &str, cursor: Cursor, lists: impl Iterator<Item = &'a [u8]>) {
-    write!(out, r#"{{"type":"events","stream":"{stream}","cursor":"{cursor}","events":["#).expect("a Vec takes it");
+    write!(
+        out,
+        r#"{{"type":"events","stream":"{stream}","cursor":"{cursor}","events":["#
+    )
+    .expect("a Vec takes it");
     for (index, list) in lists.filter(|list| !list.is_empty()).enumerate() {
         if index > 0 {
             out.push(b',');
@@ -106,7 +110,11 @@ pub fn write_events<'a>(out: &mut Vec<u8>, stream: &str, cursor: Cursor, lists: 
 
 /// Writes [`ServerFrame::Snapshot`] around a state that a node has already encoded.
 pub fn write_snapshot(out: &mut Vec<u8>, stream: &str, cursor: Cursor, state: &[u8]) {
-    write!(out, r#"{{"type":"snapshot","stream":"{stream}","cursor":"{cursor}","state":"#).expect("a Vec takes it");
+    write!(
+        out,
+        r#"{{"type":"snapshot","stream":"{stream}","cursor":"{cursor}","state":"#
+    )
+    .expect("a Vec takes it");
     out.extend_from_slice(state);
     out.push(b'}');
 }
@@ -124,7 +132,19 @@ mod tests {
             event.append_to(&mut lists[list]);
         }
         let mut spliced = Vec::new();
-        write_events(&mut spliced, "s", Cursor { sequence: 1, nonce: 2 }, lists.iter().map(Vec::as_slice));
-        assert_eq!(spliced, to_json(&ServerFrame::Events { stream: "s", cursor: "1-2", events: events().collect() }));
+        write_events(
+            &mut spliced,
+            "s",
+            Cursor { sequence: 1, nonce: 2 },
+            lists.iter().map(Vec::as_slice),
+        );
+        assert_eq!(
+            spliced,
+            to_json(&ServerFrame::Events {
+                stream: "s",
+                cursor: "1-2",
+                events: events().collect()
+            })
+        );
     }
 }

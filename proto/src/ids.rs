@@ -94,13 +94,20 @@ impl Invite {
     pub fn parse(text: &str) -> Option<Self> {
         let bytes = URL_SAFE_NO_PAD.decode(text.trim()).ok()?;
         let (session, secret) = bytes.split_first_chunk()?;
-        Some(Self { session: SessionId(u64::from_be_bytes(*session)), secret: secret.to_vec() })
+        Some(Self {
+            session: SessionId(u64::from_be_bytes(*session)),
+            secret: secret.to_vec(),
+        })
     }
 }
 
 impl fmt::Display for Invite {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        Base64Display::new(&[&self.session.0.to_be_bytes(), &self.secret[..]].concat(), &URL_SAFE_NO_PAD).fmt(out)
+        Base64Display::new(
+            &[&self.session.0.to_be_bytes(), &self.secret[..]].concat(),
+            &URL_SAFE_NO_PAD,
+        )
+        .fmt(out)
     }
 }
 

@@ -70,7 +70,11 @@ impl Code {
     }
 
     pub fn because(self, detail: impl Into<Cow<'static, str>>) -> Problem {
-        Problem { code: self, detail: detail.into(), retry_after: None }
+        Problem {
+            code: self,
+            detail: detail.into(),
+            retry_after: None,
+        }
     }
 }
 
@@ -100,7 +104,10 @@ impl Problem {
 
 impl From<Problem> for Failure {
     fn from(problem: Problem) -> Self {
-        Self { code: problem.code.to_string(), detail: problem.detail.into_owned() }
+        Self {
+            code: problem.code.to_string(),
+            detail: problem.detail.into_owned(),
+        }
     }
 }
 

@@ -24,7 +24,10 @@ pub struct Token {
 impl Token {
     /// An operator's token is known to no session, so its subject is the time at which it lapses.
     pub fn operator(session: SessionId) -> Self {
-        Self { session, caller: Caller::new(Role::Operator, (now_ms() + OPERATOR_LIFETIME_MS) as u64) }
+        Self {
+            session,
+            caller: Caller::new(Role::Operator, (now_ms() + OPERATOR_LIFETIME_MS) as u64),
+        }
     }
 }
 
@@ -36,19 +39,33 @@ pub struct Keyring {
 impl Keyring {
     pub fn new<'a>(secret: &'a str, also_accepted: impl IntoIterator<Item = &'a str>) -> Self {
         let secrets = std::iter::once(secret).chain(also_accepted);
-        Self { keys: secrets.map(|secret| hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes())).collect() }
+        Self {
+            keys: secrets
+                .map(|secret| hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes()))
+                .collect(),
+        }
     }
 
     pub fn sign(&self, token: Token) -> String {
         let role = [token.caller.role as u8];
-        self.seal(&[&role[..], &token.session.0.to_be_bytes(), &token.caller.subject.to_be_bytes()].concat())
+        self.seal(
+            &[
+                &role[..],
+                &token.session.0.to_be_bytes(),
+                &token.caller.subject.to_be_bytes(),
+            ]
+            .concat(),
+        )
     }
 
     pub fn verify(&self, text: &str) -> Option<Token> {
         let claims: [u8; CLAIMS] = self.open(text)?;
         let number = |at: usize| claims[at..].first_chunk().copied().map(u64::from_be_bytes);
         let role = Role::try_from(i32::from(claims[0])).ok()?;
-        let token = Token { session: SessionId(number(1)?), caller: Caller::new(role, number(9)?) };
+        let token = Token {
+            session: SessionId(number(1)?),
+            caller: Caller::new(role, number(9)?),
+        };
         (role != Role::Operator || token.caller.subject > now_ms() as u64).then_some(token)
     }
 
@@ -58,7 +75,8 @@ impl Keyring {
     }
 
     pub fn accepts_link_proof(&self, proof: &str) -> bool {
-        self.open::<{ LINK_CLAIM.len() }>(proof).is_some_and(|claim| claim == LINK_CLAIM)
+        self.open::<{ LINK_CLAIM.len() }>(proof)
+            .is_some_and(|claim| claim == LINK_CLAIM)
     }
 
     fn seal(&self, claims: &[u8]) -> String {
@@ -80,7 +98,10 @@ mod tests {
     use super::*;
 
     fn token() -> Token {
-        Token { session: SessionId(7), caller: Caller::new(Role::Moderator, 9) }
+        Token {
+            session: SessionId(7),
+            caller: Caller::new(Role::Moderator, 9),
+        }
     }
 
     #[test]

@@ -20,7 +20,9 @@ pub(crate) async fn run(store: &dyn Store, errand: Errand) -> Result<Answer, Pro
     let json = match errand.kind {
         Some(Kind::FindCode(code)) => {
             let found = store.find(SessionCode(code)).await.map_err(unavailable)?;
-            return found.map(|session| Answer::Found(session.0)).ok_or_else(Problem::wrong_code);
+            return found
+                .map(|session| Answer::Found(session.0))
+                .ok_or_else(Problem::wrong_code);
         }
         Some(Kind::ShowQueues(_)) => show(store).await,
         Some(Kind::ListDead(_)) => list(store, queue()?).await,
@@ -32,33 +34,52 @@ pub(crate) async fn run(store: &dyn Store, errand: Errand) -> Result<Answer, Pro
 }
 
 pub(crate) fn summary(queue: Queue, backlog: Backlog) -> QueueSummary {
-    let oldest_seconds = backlog.oldest_ms.map_or(0, |oldest| (now_ms() - oldest).max(0) as u64 / 1000);
-    QueueSummary { name: queue.name(), backlog: backlog.jobs, oldest_seconds, dead: backlog.dead }
+    let oldest_seconds = backlog
+        .oldest_ms
+        .map_or(0, |oldest| (now_ms() - oldest).max(0) as u64 / 1000);
+    QueueSummary {
+        name: queue.name(),
+        backlog: backlog.jobs,
+        oldest_seconds,
+        dead: backlog.dead,
+    }
 }
 
 async fn show(store: &dyn Store) -> Stored<Vec<u8>> {
     let surveys =
         Queue::ALL.map(|queue| async move { Ok::<_, StoreError>(summary(queue, store.survey(queue).await?)) });
-    Ok(to_json(&QueueList { queues: try_join_all(surveys).await? }))
+    Ok(to_json(&QueueList {
+        queues: try_join_all(surveys).await?,
+    }))
 }
 
 async fn list(store: &dyn Store, queue: Queue) -> Stored<Vec<u8>> {
-    let jobs = store.dead_letters(queue, DEAD_LETTERS).await?.into_iter().map(|held| DeadLetter {
-        id: held.job.id,
-        session_id: SessionId(held.job.session),
-        created_at: Time::from_ms(held.job.created_ms),
-        body: held.job.body,
-    });
+    let jobs = store
+        .dead_letters(queue, DEAD_LETTERS)
+        .await?
+        .into_iter()
+        .map(|held| DeadLetter {
+            id: held.job.id,
+            session_id: SessionId(held.job.session),
+            created_at: Time::from_ms(held.job.created_ms),
+            body: held.job.body,
+        });
     Ok(to_json(&DeadLetters { jobs: jobs.collect() }))
 }
 
 /// A redriven job starts afresh, under the same id.
 async fn clear(store: &dyn Store, queue: Queue, next: Next) -> Stored<Vec<u8>> {
-    let settled = store.dead_letters(queue, DEAD_LETTERS).await?.into_iter().map(|mut held| {
-        (held.job.created_ms, held.job.spent, held.job.excused) = (now_ms(), 0, 0);
-        store.settle(queue, held, next)
-    });
-    Ok(to_json(&Changed { changed: try_join_all(settled).await?.len() as u64 }))
+    let settled = store
+        .dead_letters(queue, DEAD_LETTERS)
+        .await?
+        .into_iter()
+        .map(|mut held| {
+            (held.job.created_ms, held.job.spent, held.job.excused) = (now_ms(), 0, 0);
+            store.settle(queue, held, next)
+        });
+    Ok(to_json(&Changed {
+        changed: try_join_all(settled).await?.len() as u64,
+    }))
 }
 
 fn unavailable(error: StoreError) -> Problem {

@@ -60,13 +60,21 @@ pub struct Config {
 impl Options {
     /// Reads the webhook secret from the environment, if these options need one.
     pub fn webhook_secret(&self) -> anyhow::Result<Option<String>> {
-        self.jobs.needs_webhook_secret().then(|| secrets::required(secrets::WEBHOOK)).transpose()
+        self.jobs
+            .needs_webhook_secret()
+            .then(|| secrets::required(secrets::WEBHOOK))
+            .transpose()
     }
 }
 
 /// Serves gateways on `listener` until `stop` is cancelled, and then drains.
 pub async fn run(
-    Config { options, keyring, webhook_secret, tls }: Config,
+    Config {
+        options,
+        keyring,
+        webhook_secret,
+        tls,
+    }: Config,
     store: Arc<dyn Store>,
     listener: TcpListener,
     admin: &Admin,
@@ -79,7 +87,9 @@ pub async fn run(
         .http2_keepalive_interval(Some(KEEPALIVE))
         .http2_max_pending_accept_reset_streams(Some(4096));
     if let Some(tls) = tls {
-        server = server.tls_config(tls).context("cannot use --link-cert, --link-key and --link-ca")?;
+        server = server
+            .tls_config(tls)
+            .context("cannot use --link-cert, --link-key and --link-ca")?;
     }
     let planner = jobs::Planner::new(&options.jobs, keyring.clone(), admin);
     let rooms = Rooms::new(store, options.limits, planner, metrics::Metrics::new(admin));
@@ -104,7 +114,10 @@ pub async fn run(
         .add_service(health)
         .add_service(reflection)
         .add_service(InterceptedService::new(node, link::authenticator(links.clone())))
-        .serve_with_incoming_shutdown(TcpIncoming::from(listener).with_nodelay(Some(true)), links.closing.cancelled());
+        .serve_with_incoming_shutdown(
+            TcpIncoming::from(listener).with_nodelay(Some(true)),
+            links.closing.cancelled(),
+        );
     let stopping = async {
         stop.cancelled().await;
         links.readers.close();

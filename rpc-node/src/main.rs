@@ -14,13 +14,21 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Runs Plenum's sessions and queue workers on Redis, for gateways to call.
 #[derive(Parser)]
-#[command(version, after_help = "Needs PLENUM_SECRET, the same across the fleet, or PLENUM_SECRET_FILE.")]
+#[command(
+    version,
+    after_help = "Needs PLENUM_SECRET, the same across the fleet, or PLENUM_SECRET_FILE."
+)]
 struct Cli {
     /// Where gateways connect
     #[arg(long, env = "PLENUM_LISTEN", value_name = "IP:PORT", default_value = "0.0.0.0:7070")]
     listen: SocketAddr,
     /// Where to serve /healthz, /readyz, /status and /metrics
-    #[arg(long, env = "PLENUM_ADMIN_LISTEN", value_name = "IP:PORT", default_value = "127.0.0.1:9071")]
+    #[arg(
+        long,
+        env = "PLENUM_ADMIN_LISTEN",
+        value_name = "IP:PORT",
+        default_value = "127.0.0.1:9071"
+    )]
     admin_listen: SocketAddr,
     #[command(flatten)]
     completions: Completions,
@@ -41,11 +49,20 @@ fn main() -> ExitCode {
 fn run(cli: Cli) -> anyhow::Result<()> {
     cli.completions.print_if_asked::<Cli>();
     let keyring = secrets::keyring(&secrets::required(secrets::FLEET)?)?;
-    let config =
-        Config { keyring, webhook_secret: cli.node.webhook_secret()?, tls: cli.link_tls.server()?, options: cli.node };
-    plenum_ops::serve("plenum-rpc-node", &cli.telemetry, cli.admin_listen, async |admin, stop| {
-        let listener = plenum_ops::bind(cli.listen, "link", "--listen")?;
-        let store = RedisStore::connect(&cli.redis).await?;
-        plenum_rpc_node::run(config, Arc::new(store), listener, &admin, stop).await
-    })
+    let config = Config {
+        keyring,
+        webhook_secret: cli.node.webhook_secret()?,
+        tls: cli.link_tls.server()?,
+        options: cli.node,
+    };
+    plenum_ops::serve(
+        "plenum-rpc-node",
+        &cli.telemetry,
+        cli.admin_listen,
+        async |admin, stop| {
+            let listener = plenum_ops::bind(cli.listen, "link", "--listen")?;
+            let store = RedisStore::connect(&cli.redis).await?;
+            plenum_rpc_node::run(config, Arc::new(store), listener, &admin, stop).await
+        },
+    )
 }

@@ -31,7 +31,10 @@ impl Metrics {
                 "Time to decide and store an entry",
                 latency_histogram(),
             ),
-            conflicts: counter("node_conflicts", "Batches decided again because another node wrote first"),
+            conflicts: counter(
+                "node_conflicts",
+                "Batches decided again because another node wrote first",
+            ),
             store_reads: counter("node_store_reads", "Reads of a session's log"),
             store_errors: counter("node_store_errors", "Times that a room lost touch with the store"),
             snapshots: counter("node_snapshots", "Snapshots stored"),
@@ -49,15 +52,28 @@ pub(crate) fn report(admin: &Admin, links: &Arc<Links>) {
     // The admin listener outlives the node, and must not keep its store open.
     let links = Arc::downgrade(links);
     admin.report("node", move || {
-        let Some(links) = links.upgrade() else { return (Health::Unready("stopped".into()), json!(null)) };
+        let Some(links) = links.upgrade() else {
+            return (Health::Unready("stopped".into()), json!(null));
+        };
         let (shards, (open, limit, full)) = (links.rooms.store.shards(), links.capacity.load());
         rooms.set(links.rooms.len() as i64);
         streams.set(open.into());
         capacity.set(limit.into());
-        degraded.set(shards.iter().filter(|shard| matches!(shard.health, Health::Degraded(_))).count() as i64);
-        failing.set(shards.iter().filter(|shard| matches!(shard.health, Health::Unready(_))).count() as i64);
-        let shards =
-            shards.iter().map(|shard| json!({"name": shard.name, "replicas": shard.replicas, "health": shard.health}));
+        degraded.set(
+            shards
+                .iter()
+                .filter(|shard| matches!(shard.health, Health::Degraded(_)))
+                .count() as i64,
+        );
+        failing.set(
+            shards
+                .iter()
+                .filter(|shard| matches!(shard.health, Health::Unready(_)))
+                .count() as i64,
+        );
+        let shards = shards
+            .iter()
+            .map(|shard| json!({"name": shard.name, "replicas": shard.replicas, "health": shard.health}));
         let details = json!({
             "rooms": rooms.get(), "streams": open, "capacity": limit, "full": full, "links": links.readers.len(),
             "shards": shards.collect::<Vec<_>>(),

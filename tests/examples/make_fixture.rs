@@ -17,14 +17,27 @@ async fn main() {
     let target = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("fixtures/format-{}", plenum_proto::log::FORMAT));
     std::fs::create_dir(&target).expect("a format's fixtures are made once, and never changed");
     let (redis, receiver) = (Redis::single().await, Receiver::answering(503).await);
-    for (name, flags) in [("embedded", vec![]), ("redis", vec!["--redis".to_owned(), redis.urls()])] {
+    for (name, flags) in [
+        ("embedded", vec![]),
+        ("redis", vec!["--redis".to_owned(), redis.urls()]),
+    ] {
         let mut plenum = AllInOne::start_in(tempfile::tempdir().unwrap(), |command| {
-            command.env("LD_PRELOAD", "/usr/$LIB/faketime/libfaketime.so.1").env("DONT_FAKE_MONOTONIC", "1");
-            command.env("FAKETIME", "@2100-01-01 09:00:00").env("PLENUM_WEBHOOK_SECRET", "whsec_c2VjcmV0");
-            command.args(flags).args(["--webhook-url", &receiver.url, "--max-backlog", "7"])
+            command
+                .env("LD_PRELOAD", "/usr/$LIB/faketime/libfaketime.so.1")
+                .env("DONT_FAKE_MONOTONIC", "1");
+            command
+                .env("FAKETIME", "@2100-01-01 09:00:00")
+                .env("PLENUM_WEBHOOK_SECRET", "whsec_c2VjcmV0");
+            command
+                .args(flags)
+                .args(["--webhook-url", &receiver.url, "--max-backlog", "7"])
         })
         .await;
-        std::fs::write(target.join(format!("{name}.json")), format!("{:#}\n", fill(&plenum).await)).unwrap();
+        std::fs::write(
+            target.join(format!("{name}.json")),
+            format!("{:#}\n", fill(&plenum).await),
+        )
+        .unwrap();
         plenum.server.process.signal("TERM");
         plenum.server.process.exit_within(PATIENCE).await;
         if name == "embedded" {
@@ -32,36 +45,69 @@ async fn main() {
         }
     }
     let server = &redis.servers[0];
-    redis.keys().iter().for_each(|key| server.run(&format!("PERSIST {key}")));
+    redis
+        .keys()
+        .iter()
+        .for_each(|key| server.run(&format!("PERSIST {key}")));
     server.run::<()>("SAVE");
     pack(&server.folder.path().join("dump.rdb"), &target);
 }
 
 async fn fill(plenum: &AllInOne) -> Value {
     let session = Session::create(&[plenum.server.client()], json!({"passcode": "open sesame"})).await;
-    let join =
-        async || session.join_with(json!({"code": session.made["code"], "passcode": "open sesame"})).await.unwrap();
+    let join = async || {
+        session
+            .join_with(json!({"code": session.made["code"], "passcode": "open sesame"}))
+            .await
+            .unwrap()
+    };
     let (owner, participant, other) = (&session.owner, join().await, join().await);
     let (moderator, (revoked, link)) = (session.link("moderator").await.0, session.link("projector").await);
-    participant.request("POST /questions", json!({"text": "Asked under a key"})).key("k").send().await.unwrap();
+    participant
+        .request("POST /questions", json!({"text": "Asked under a key"}))
+        .key("k")
+        .send()
+        .await
+        .unwrap();
     // Once before the snapshot and once after, so that it and the log both hold every kind of event.
     for round in 0..2 {
         owner.does("DELETE /mutes").await;
-        let named = text(&other.ok("POST /questions", json!({"text": "Zgłoszenia?", "name": "Ana"})).await["id"]);
+        let named = text(
+            &other
+                .ok("POST /questions", json!({"text": "Zgłoszenia?", "name": "Ana"}))
+                .await["id"],
+        );
         let duplicate = participant.ask("The same").await;
         participant.does(&format!("PUT /questions/{duplicate}/vote")).await;
-        owner.ok(&format!("POST /questions/{named}/merge"), json!({"from": [duplicate]})).await;
-        owner.ok(&format!("PATCH /questions/{named}"), json!({"status": "answered", "reply": "Yes."})).await;
+        owner
+            .ok(&format!("POST /questions/{named}/merge"), json!({"from": [duplicate]}))
+            .await;
+        owner
+            .ok(
+                &format!("PATCH /questions/{named}"),
+                json!({"status": "answered", "reply": "Yes."}),
+            )
+            .await;
         for action in ["highlight", "mute"] {
             owner.does(&format!("PUT /questions/{named}/{action}")).await;
         }
         let poll = owner
-            .ok("POST /polls", json!({"prompt": "Which?", "options": ["a", "b"], "multiple": true, "open": true}))
+            .ok(
+                "POST /polls",
+                json!({"prompt": "Which?", "options": ["a", "b"], "multiple": true, "open": true}),
+            )
             .await;
-        participant.ok(&format!("PUT /polls/{}/answer", text(&poll["id"])), json!({"choices": [0, 1]})).await;
+        participant
+            .ok(
+                &format!("PUT /polls/{}/answer", text(&poll["id"])),
+                json!({"choices": [0, 1]}),
+            )
+            .await;
         if round == 0 {
             while plenum.server.metric("node_snapshots_total").await == 0.0 {
-                owner.does(&format!("DELETE /questions/{}", owner.ask(&"👨‍👩‍👧‍👦".repeat(500)).await)).await;
+                owner
+                    .does(&format!("DELETE /questions/{}", owner.ask(&"👨‍👩‍👧‍👦".repeat(500)).await))
+                    .await;
                 pause(400).await;
             }
         }

@@ -12,9 +12,14 @@ impl Default for Authority {
     fn default() -> Self {
         let mut params = CertificateParams::default();
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        params.distinguished_name.push(DnType::CommonName, "An authority for tests");
+        params
+            .distinguished_name
+            .push(DnType::CommonName, "An authority for tests");
         let issuer = CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap();
-        Self { issuer, folder: TempDir::new().unwrap() }
+        Self {
+            issuer,
+            folder: TempDir::new().unwrap(),
+        }
     }
 }
 
@@ -27,8 +32,14 @@ impl Authority {
     /// The paths of a new certificate for `name`, and of its key.
     pub fn issue(&self, name: &str) -> [String; 2] {
         let key = KeyPair::generate().unwrap();
-        let certificate = CertificateParams::new([name.to_owned()]).unwrap().signed_by(&key, &self.issuer).unwrap();
-        [self.write(&format!("{name}.pem"), certificate.pem()), self.write(&format!("{name}.key"), key.serialize_pem())]
+        let certificate = CertificateParams::new([name.to_owned()])
+            .unwrap()
+            .signed_by(&key, &self.issuer)
+            .unwrap();
+        [
+            self.write(&format!("{name}.pem"), certificate.pem()),
+            self.write(&format!("{name}.key"), key.serialize_pem()),
+        ]
     }
 
     /// A client that trusts this authority alone.

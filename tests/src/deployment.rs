@@ -36,15 +36,24 @@ impl Server {
             .env("PLENUM_LISTEN", address.to_string())
             .env("PLENUM_ADMIN_LISTEN", format!("{}:{ADMIN_PORT}", address.ip()));
         prepare(command.env("PLENUM_SECRET", SECRET).env("PLENUM_API_KEY", API_KEY));
-        Self { process: Process::start(command), address }
+        Self {
+            process: Process::start(command),
+            address,
+        }
     }
 
     pub async fn node(redis: &Redis, flags: &[&str]) -> Self {
-        Self::spawn("plenum-rpc-node", |command| command.args(["--redis", &redis.urls()]).args(flags)).ready().await
+        Self::spawn("plenum-rpc-node", |command| {
+            command.args(["--redis", &redis.urls()]).args(flags)
+        })
+        .ready()
+        .await
     }
 
     pub async fn gateway(nodes: &str, flags: &[&str]) -> Self {
-        Self::spawn("plenum-gateway", |command| command.args(["--nodes", nodes]).args(flags)).ready().await
+        Self::spawn("plenum-gateway", |command| command.args(["--nodes", nodes]).args(flags))
+            .ready()
+            .await
     }
 
     pub async fn ready(self) -> Self {
@@ -59,7 +68,10 @@ impl Server {
     /// Until a gateway has this many nodes in good standing.
     pub async fn until_linked(&self, nodes: usize) {
         self.until_ready().await;
-        until("the gateway has its nodes", async || self.metric("gateway_ready_nodes").await == nodes as f64).await;
+        until("the gateway has its nodes", async || {
+            self.metric("gateway_ready_nodes").await == nodes as f64
+        })
+        .await;
     }
 
     pub fn url(&self) -> String {
@@ -72,12 +84,19 @@ impl Server {
 
     /// The status and body of a page on the admin listener; 0 if it does not answer.
     pub async fn admin(&self, path: &str) -> (u16, String) {
-        let Ok(response) =
-            http().build().unwrap().get(format!("http://{}:{ADMIN_PORT}{path}", self.address.ip())).send().await
+        let Ok(response) = http()
+            .build()
+            .unwrap()
+            .get(format!("http://{}:{ADMIN_PORT}{path}", self.address.ip()))
+            .send()
+            .await
         else {
             return (0, "null".into());
         };
-        (response.status().as_u16(), response.text().await.unwrap_or("null".into()))
+        (
+            response.status().as_u16(),
+            response.text().await.unwrap_or("null".into()),
+        )
     }
 
     pub async fn health(&self) -> (u16, Value) {
@@ -92,7 +111,9 @@ impl Server {
             .lines()
             .filter_map(|line| line.strip_prefix(&name))
             .filter(|rest| rest.starts_with([' ', '{', '}', ',']));
-        series.map(|rest| rest.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
+        series
+            .map(|rest| rest.rsplit(' ').next().unwrap().parse::<f64>().unwrap())
+            .sum()
     }
 
     pub async fn session(&self) -> Session {
@@ -137,8 +158,13 @@ impl AllInOne {
     }
 
     pub async fn start_in(folder: TempDir, prepare: impl FnOnce(&mut Command) -> &mut Command) -> Self {
-        let server = Server::spawn("plenum", |command| prepare(command.arg("--data-dir").arg(folder.path())));
-        Self { server: server.ready().await, folder }
+        let server = Server::spawn("plenum", |command| {
+            prepare(command.arg("--data-dir").arg(folder.path()))
+        });
+        Self {
+            server: server.ready().await,
+            folder,
+        }
     }
 }
 
@@ -163,5 +189,9 @@ impl Fleet {
 }
 
 pub fn addresses(servers: &[Server]) -> String {
-    servers.iter().map(|server| server.address.to_string()).collect::<Vec<_>>().join(",")
+    servers
+        .iter()
+        .map(|server| server.address.to_string())
+        .collect::<Vec<_>>()
+        .join(",")
 }

@@ -29,7 +29,10 @@ pub struct Dns {
 
 impl Dns {
     pub async fn start(zone: Zone) -> Self {
-        let (socket, zone) = (UdpSocket::bind("127.0.0.1:0").await.unwrap(), Arc::new(Mutex::new(zone)));
+        let (socket, zone) = (
+            UdpSocket::bind("127.0.0.1:0").await.unwrap(),
+            Arc::new(Mutex::new(zone)),
+        );
         let (address, served) = (socket.local_addr().unwrap().to_string(), zone.clone());
         let task = tokio::spawn(async move {
             let mut packet = [0; 1500];
@@ -40,7 +43,11 @@ impl Dns {
                 }
             }
         });
-        Self { address, zone, _task: AbortOnDropHandle::new(task) }
+        Self {
+            address,
+            zone,
+            _task: AbortOnDropHandle::new(task),
+        }
     }
 
     pub fn serve(&self, zone: Zone) {
@@ -49,7 +56,10 @@ impl Dns {
 }
 
 fn answer(request: &Message, zone: &Zone) -> Option<Message> {
-    let (query, mut response) = (&request.queries[0], Message::response(request.metadata.id, request.metadata.op_code));
+    let (query, mut response) = (
+        &request.queries[0],
+        Message::response(request.metadata.id, request.metadata.op_code),
+    );
     response.add_query(query.clone());
     let nodes = match zone {
         Zone::Silent => return None,

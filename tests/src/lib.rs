@@ -45,7 +45,10 @@ pub async fn pause(milliseconds: u64) {
 }
 
 pub fn text(value: &Value) -> String {
-    value.as_str().unwrap_or_else(|| panic!("{value} is no string")).to_owned()
+    value
+        .as_str()
+        .unwrap_or_else(|| panic!("{value} is no string"))
+        .to_owned()
 }
 
 pub fn list(value: &Value) -> &[Value] {

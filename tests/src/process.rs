@@ -18,7 +18,12 @@ pub struct Process {
 
 /// An address in 127.0.0.0/8 that nothing else uses.
 pub fn own_address() -> Ipv4Addr {
-    Ipv4Addr::new(127, rand::random_range(1..255), rand::random(), rand::random_range(2..255))
+    Ipv4Addr::new(
+        127,
+        rand::random_range(1..255),
+        rand::random(),
+        rand::random_range(2..255),
+    )
 }
 
 /// One of Plenum's programs, with none of the caller's settings.
@@ -26,19 +31,28 @@ pub fn program(name: &str) -> Command {
     let beside_the_tests = || std::env::current_exe().unwrap().ancestors().nth(2).unwrap().to_owned();
     let folder = std::env::var_os("PLENUM_BIN_DIR").map_or_else(beside_the_tests, PathBuf::from);
     let mut command = Command::new(folder.join(name));
-    std::env::vars().filter(|(name, _)| name.starts_with("PLENUM_")).for_each(|(name, _)| _ = command.env_remove(name));
+    std::env::vars()
+        .filter(|(name, _)| name.starts_with("PLENUM_"))
+        .for_each(|(name, _)| _ = command.env_remove(name));
     command
 }
 
 pub async fn until_listening(address: SocketAddr) {
-    until(&format!("{address} listens"), async || TcpStream::connect(address).is_ok()).await;
+    until(&format!("{address} listens"), async || {
+        TcpStream::connect(address).is_ok()
+    })
+    .await;
 }
 
 impl Process {
     pub fn start(mut command: Command) -> Self {
         let log = NamedTempFile::new().unwrap();
         let appender = || File::options().append(true).open(log.path()).unwrap();
-        let child = command.stdin(Stdio::null()).stdout(appender()).stderr(appender()).spawn();
+        let child = command
+            .stdin(Stdio::null())
+            .stdout(appender())
+            .stderr(appender())
+            .spawn();
         Self {
             child: child.unwrap_or_else(|error| panic!("cannot run {command:?} ({error}); use tests/run")),
             command,
@@ -48,7 +62,13 @@ impl Process {
 
     /// A name such as TERM, STOP or CONT.
     pub fn signal(&self, name: &str) {
-        assert!(Command::new("kill").args(["-s", name, &self.child.id().to_string()]).status().unwrap().success());
+        assert!(
+            Command::new("kill")
+                .args(["-s", name, &self.child.id().to_string()])
+                .status()
+                .unwrap()
+                .success()
+        );
     }
 
     pub fn kill(&mut self) {
@@ -68,7 +88,10 @@ impl Process {
     }
 
     pub async fn exit_within(&mut self, limit: Duration) -> ExitStatus {
-        within(limit, "the process exits", async || self.child.try_wait().unwrap().is_some()).await;
+        within(limit, "the process exits", async || {
+            self.child.try_wait().unwrap().is_some()
+        })
+        .await;
         self.child.wait().unwrap()
     }
 
@@ -83,11 +106,22 @@ impl Process {
 
     pub fn memory_megabytes(&self) -> f64 {
         let status = self.inspect("status");
-        status.split("RssAnon:").nth(1).unwrap().split_whitespace().next().unwrap().parse::<f64>().unwrap() / 1024.0
+        status
+            .split("RssAnon:")
+            .nth(1)
+            .unwrap()
+            .split_whitespace()
+            .next()
+            .unwrap()
+            .parse::<f64>()
+            .unwrap()
+            / 1024.0
     }
 
     pub fn open_files(&self) -> usize {
-        std::fs::read_dir(format!("/proc/{}/fd", self.child.id())).unwrap().count()
+        std::fs::read_dir(format!("/proc/{}/fd", self.child.id()))
+            .unwrap()
+            .count()
     }
 }
 

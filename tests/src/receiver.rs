@@ -42,18 +42,29 @@ impl Receiver {
     pub async fn answering(status: u16) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let state =
-            Arc::new(Mutex::new((Box::new(move |_: &Received| (status, Duration::ZERO)) as Policy, Vec::new())));
+        let state = Arc::new(Mutex::new((
+            Box::new(move |_: &Received| (status, Duration::ZERO)) as Policy,
+            Vec::new(),
+        )));
         let served = state.clone();
         let app = axum::Router::new().fallback(async move |headers: HeaderMap, body: Bytes| {
-            let received = Received { at: Instant::now(), headers, body, status: 0 };
+            let received = Received {
+                at: Instant::now(),
+                headers,
+                body,
+                status: 0,
+            };
             let (status, delay) = served.lock().0(&received);
             served.lock().1.push(Received { status, ..received });
             tokio::time::sleep(delay).await;
             (StatusCode::from_u16(status).unwrap(), [("location", "/elsewhere")])
         });
         let task = tokio::spawn(async move { axum::serve(listener, app).await.unwrap() });
-        Self { url, state, _task: AbortOnDropHandle::new(task) }
+        Self {
+            url,
+            state,
+            _task: AbortOnDropHandle::new(task),
+        }
     }
 
     /// `policy` gives each request's status, and how long to take over it.
@@ -67,6 +78,12 @@ impl Receiver {
 
     /// The ids of the webhooks that it has accepted.
     pub fn accepted(&self) -> std::collections::HashSet<String> {
-        self.state.lock().1.iter().filter(|received| received.status < 300).map(Received::id).collect()
+        self.state
+            .lock()
+            .1
+            .iter()
+            .filter(|received| received.status < 300)
+            .map(Received::id)
+            .collect()
     }
 }

@@ -11,8 +11,14 @@ use crate::process::{Process, own_address, until_listening};
 use crate::until;
 
 pub const PORT: u16 = 16379;
-const CLUSTER: &[&str] =
-    &["--cluster-enabled", "yes", "--cluster-node-timeout", "1500", "--cluster-allow-replica-migration", "no"];
+const CLUSTER: &[&str] = &[
+    "--cluster-enabled",
+    "yes",
+    "--cluster-node-timeout",
+    "1500",
+    "--cluster-allow-replica-migration",
+    "no",
+];
 
 pub struct Server {
     pub process: Process,
@@ -34,7 +40,10 @@ impl Server {
         let (address, folder) = (SocketAddr::from((host, PORT)), TempDir::new().unwrap());
         let mut command = Command::new(std::env::var_os("REDIS_SERVER").unwrap_or("redis-server".into()));
         let host = address.ip().to_string();
-        command.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../deploy/redis.conf")).arg("--dir").arg(folder.path());
+        command
+            .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../deploy/redis.conf"))
+            .arg("--dir")
+            .arg(folder.path());
         command.args([
             "--bind",
             &host,
@@ -47,7 +56,11 @@ impl Server {
         ]);
         // Tests kill processes, never the machine, so they need not wait on the disk.
         command.args(["--appendfsync", "no"]).args(flags);
-        let server = Self { process: Process::start(command), address, folder };
+        let server = Self {
+            process: Process::start(command),
+            address,
+            folder,
+        };
         until_listening(address).await;
         server
     }
@@ -55,7 +68,9 @@ impl Server {
     pub fn try_run<T: FromRedisValue>(&self, line: &str) -> RedisResult<T> {
         let mut connection = redis::Client::open(self.url())?.get_connection_with_timeout(Duration::from_secs(5))?;
         connection.set_read_timeout(Some(Duration::from_secs(5)))?;
-        redis::Cmd::new().arg(line.split(' ').collect::<Vec<_>>()).query(&mut connection)
+        redis::Cmd::new()
+            .arg(line.split(' ').collect::<Vec<_>>())
+            .query(&mut connection)
     }
 
     pub fn run<T: FromRedisValue>(&self, line: &str) -> T {
@@ -77,14 +92,21 @@ impl Server {
         let ranges: Vec<Vec<Value>> = self.try_run("CLUSTER SLOTS").unwrap_or_default();
         ranges
             .iter()
-            .map(|range| (number(&range[0])..=number(&range[1]), range[2..].iter().map(host).collect()))
+            .map(|range| {
+                (
+                    number(&range[0])..=number(&range[1]),
+                    range[2..].iter().map(host).collect(),
+                )
+            })
             .collect()
     }
 }
 
 impl Redis {
     pub async fn single() -> Self {
-        Self { servers: vec![Server::start(&[]).await] }
+        Self {
+            servers: vec![Server::start(&[]).await],
+        }
     }
 
     /// Three primaries, and then a replica for each.
@@ -126,15 +148,27 @@ impl Redis {
     }
 
     fn enlist(&mut self, member: Server) {
-        self.servers.iter().for_each(|known| member.run(&format!("CLUSTER MEET {} {PORT}", known.address.ip())));
+        self.servers
+            .iter()
+            .for_each(|known| member.run(&format!("CLUSTER MEET {} {PORT}", known.address.ip())));
         self.servers.push(member);
     }
 
     async fn replicate(&self, replica: usize, primary: usize) {
-        let (replica, line) = (&self.servers[replica], format!("CLUSTER REPLICATE {}", self.servers[primary].id()));
-        until("the replica knows its primary", async || replica.try_run::<()>(&line).is_ok()).await;
-        until("it has synced", async || replica.run::<String>("INFO replication").contains("master_link_status:up"))
-            .await;
+        let (replica, line) = (
+            &self.servers[replica],
+            format!("CLUSTER REPLICATE {}", self.servers[primary].id()),
+        );
+        until("the replica knows its primary", async || {
+            replica.try_run::<()>(&line).is_ok()
+        })
+        .await;
+        until("it has synced", async || {
+            replica
+                .run::<String>("INFO replication")
+                .contains("master_link_status:up")
+        })
+        .await;
     }
 
     /// Until every member sees a replica for every slot.
@@ -143,9 +177,15 @@ impl Redis {
             // A replica is listed only once it has copied something.
             let _ = server.try_run::<()>("FUNCTION FLUSH");
             let slots = server.slots();
-            let covered: usize = slots.iter().filter(|(_, hosts)| hosts.len() == 2).map(|(range, _)| range.len()).sum();
+            let covered: usize = slots
+                .iter()
+                .filter(|(_, hosts)| hosts.len() == 2)
+                .map(|(range, _)| range.len())
+                .sum();
             covered == 16384
-                && server.try_run::<String>("CLUSTER INFO").is_ok_and(|info| info.contains("cluster_state:ok"))
+                && server
+                    .try_run::<String>("CLUSTER INFO")
+                    .is_ok_and(|info| info.contains("cluster_state:ok"))
         };
         until("the cluster is whole", async || {
             self.servers.iter().filter(|server| whole(server)).count() == self.servers.len()
@@ -154,19 +194,37 @@ impl Redis {
     }
 
     pub fn urls(&self) -> String {
-        self.servers.iter().take(3).map(Server::url).collect::<Vec<_>>().join(",")
+        self.servers
+            .iter()
+            .take(3)
+            .map(Server::url)
+            .collect::<Vec<_>>()
+            .join(",")
     }
 
     pub fn slot_of(&self, session: &str) -> u16 {
-        self.servers[0].run(&format!("CLUSTER KEYSLOT {}", u8::from_str_radix(&session[14..], 16).unwrap()))
+        self.servers[0].run(&format!(
+            "CLUSTER KEYSLOT {}",
+            u8::from_str_radix(&session[14..], 16).unwrap()
+        ))
     }
 
     /// A slot's primary and then its replicas, according to the member `informant`.
     pub fn holders(&self, slot: u16, informant: usize) -> Vec<usize> {
-        let hosts = self.servers[informant].slots().into_iter().find(|(range, _)| range.contains(&slot)).unwrap().1;
+        let hosts = self.servers[informant]
+            .slots()
+            .into_iter()
+            .find(|(range, _)| range.contains(&slot))
+            .unwrap()
+            .1;
         hosts
             .iter()
-            .map(|host| self.servers.iter().position(|it| it.address.ip().to_string() == *host).unwrap())
+            .map(|host| {
+                self.servers
+                    .iter()
+                    .position(|it| it.address.ip().to_string() == *host)
+                    .unwrap()
+            })
             .collect()
     }
 
@@ -175,15 +233,23 @@ impl Redis {
         let (source, target) = (&self.servers[self.holders(slot, to)[0]], &self.servers[to]);
         target.run::<()>(&format!("CLUSTER SETSLOT {slot} IMPORTING {}", source.id()));
         source.run::<()>(&format!("CLUSTER SETSLOT {slot} MIGRATING {}", target.id()));
-        while let Some(key) = source.run::<Vec<String>>(&format!("CLUSTER GETKEYSINSLOT {slot} 1")).pop() {
+        while let Some(key) = source
+            .run::<Vec<String>>(&format!("CLUSTER GETKEYSINSLOT {slot} 1"))
+            .pop()
+        {
             source.run::<()>(&format!("MIGRATE {} {PORT} {key} 0 5000 REPLACE", target.address.ip()));
             crate::pause(5).await;
         }
         tokio::time::sleep(halfway).await;
-        [target, source].into_iter().for_each(|side| side.run(&format!("CLUSTER SETSLOT {slot} NODE {}", target.id())));
+        [target, source]
+            .into_iter()
+            .for_each(|side| side.run(&format!("CLUSTER SETSLOT {slot} NODE {}", target.id())));
     }
 
     pub fn keys(&self) -> Vec<String> {
-        self.servers.iter().flat_map(|server| server.run::<Vec<String>>("KEYS *")).collect()
+        self.servers
+            .iter()
+            .flat_map(|server| server.run::<Vec<String>>("KEYS *"))
+            .collect()
     }
 }

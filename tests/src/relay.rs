@@ -22,7 +22,9 @@ impl Relay {
             while let Ok((mut near, _)) = listener.accept().await {
                 let mut is_cut = is_cut.clone();
                 connections.spawn(async move {
-                    let Ok(mut far) = TcpStream::connect(target).await else { return };
+                    let Ok(mut far) = TcpStream::connect(target).await else {
+                        return;
+                    };
                     let _ = (near.set_nodelay(true), far.set_nodelay(true));
                     tokio::select! {
                         biased;
@@ -33,7 +35,11 @@ impl Relay {
                 });
             }
         });
-        Self { address, cut, _task: AbortOnDropHandle::new(task) }
+        Self {
+            address,
+            cut,
+            _task: AbortOnDropHandle::new(task),
+        }
     }
 
     /// Connections that meet a cut stay dead, even after it is mended.

@@ -26,11 +26,26 @@ pub struct Member {
 impl Session {
     /// Its members take the gateways in turn.
     pub async fn create(gateways: &[Client], mut settings: Value) -> Self {
-        settings.as_object_mut().unwrap().entry("title").or_insert("A talk".into());
-        let made =
-            gateways[0].as_bearer(API_KEY).request(Method::POST, "/v1/sessions").json(&settings).send().await.unwrap();
+        settings
+            .as_object_mut()
+            .unwrap()
+            .entry("title")
+            .or_insert("A talk".into());
+        let made = gateways[0]
+            .as_bearer(API_KEY)
+            .request(Method::POST, "/v1/sessions")
+            .json(&settings)
+            .send()
+            .await
+            .unwrap();
         let (id, gateways) = (text(&made["id"]), gateways.to_vec());
-        Self { owner: Member::new(&gateways[0], &id, &made["token"]), id, made, gateways, turn: 1.into() }
+        Self {
+            owner: Member::new(&gateways[0], &id, &made["token"]),
+            id,
+            made,
+            gateways,
+            turn: 1.into(),
+        }
     }
 
     pub fn next_gateway(&self) -> &Client {
@@ -50,7 +65,10 @@ impl Session {
     /// A moderator or a projector, and their link's id.
     pub async fn link(&self, role: &str) -> (Member, String) {
         let link = self.owner.ok("POST /links", json!({"role": role})).await;
-        (Member::new(self.next_gateway(), &self.id, &link["token"]), text(&link["id"]))
+        (
+            Member::new(self.next_gateway(), &self.id, &link["token"]),
+            text(&link["id"]),
+        )
     }
 
     pub async fn exported(&self) -> Vec<Value> {
@@ -60,22 +78,34 @@ impl Session {
 
 impl Member {
     pub fn new(gateway: &Client, session: &str, token: &Value) -> Self {
-        Self { client: gateway.as_bearer(&text(token)), session: session.into(), token: text(token) }
+        Self {
+            client: gateway.as_bearer(&text(token)),
+            session: session.into(),
+            token: text(token),
+        }
     }
 
     pub fn through(&self, gateway: &Client) -> Self {
-        Self { client: gateway.as_bearer(&self.token), ..self.clone() }
+        Self {
+            client: gateway.as_bearer(&self.token),
+            ..self.clone()
+        }
     }
 
     /// `line` is a method and a path within the session. A `null` body is not sent.
     pub fn request(&self, line: &str, body: Value) -> Request {
         let (method, path) = line.split_once(' ').unwrap_or((line, ""));
-        let request = self.client.request(method.parse().unwrap(), &format!("/v1/sessions/{}{path}", self.session));
+        let request = self
+            .client
+            .request(method.parse().unwrap(), &format!("/v1/sessions/{}{path}", self.session));
         if body.is_null() { request } else { request.json(&body) }
     }
 
     pub async fn ok(&self, line: &str, body: Value) -> Value {
-        self.request(line, body).send().await.unwrap_or_else(|error| panic!("{line}: {error:?}"))
+        self.request(line, body)
+            .send()
+            .await
+            .unwrap_or_else(|error| panic!("{line}: {error:?}"))
     }
 
     /// A request with no body that must succeed.
@@ -101,7 +131,8 @@ impl Member {
     }
 
     pub async fn set_status(&self, question: &str, status: &str) {
-        self.ok(&format!("PATCH /questions/{question}"), json!({"status": status})).await;
+        self.ok(&format!("PATCH /questions/{question}"), json!({"status": status}))
+            .await;
     }
 
     /// A viewer that has had its first frame.

@@ -58,21 +58,38 @@ impl Traffic {
 
     pub async fn in_session(session: Session, gateways: &[Client], gap: Duration) -> Self {
         let (history, watches, stop) = Default::default();
-        let shared = Arc::new(Shared { gateways: gateways.to_vec(), history, watches, stop });
+        let shared = Arc::new(Shared {
+            gateways: gateways.to_vec(),
+            history,
+            watches,
+            stop,
+        });
         let (mut senders, mut viewers, member) = (JoinSet::new(), JoinSet::new(), session.join().await);
         for index in 0..gateways.len() * 2 {
             shared.watches.lock().push(Watch::default());
-            let watcher = if index == 0 { session.owner.clone() } else { session.join().await };
+            let watcher = if index == 0 {
+                session.owner.clone()
+            } else {
+                session.join().await
+            };
             viewers.spawn(shared.clone().watch(index, watcher));
         }
-        until("all watch", async || shared.watches.lock().iter().all(|watch| watch.snapshots > 0)).await;
+        until("all watch", async || {
+            shared.watches.lock().iter().all(|watch| watch.snapshots > 0)
+        })
+        .await;
         let mut first = Vec::new();
         for number in 0..VOTED_ON {
             first.push(shared.ask(&member, number).await);
         }
         senders.spawn(shared.clone().vote(session.join().await, first, gap * 2));
         senders.spawn(shared.clone().keep_asking(member, gap));
-        Self { session, shared, senders, _viewers: viewers }
+        Self {
+            session,
+            shared,
+            senders,
+            _viewers: viewers,
+        }
     }
 
     pub fn acknowledged(&self) -> usize {
@@ -97,7 +114,10 @@ impl Traffic {
     pub async fn finish(self) -> Report {
         self.shared.stop.cancel();
         self.senders.join_all().await;
-        let export = self.shared.persist(&self.session.owner, 0, "GET /export?format=json", Value::Null, "").await;
+        let export = self
+            .shared
+            .persist(&self.session.owner, 0, "GET /export?format=json", Value::Null, "")
+            .await;
         let mut history = self.shared.history.lock().clone();
         history.stored = list(&export["questions"]).iter().map(tally).collect();
         let deadline = Instant::now() + PATIENCE / 2;
@@ -133,9 +153,18 @@ impl Shared {
     async fn persist(&self, member: &Member, first_gateway: usize, line: &str, body: Value, key: &str) -> Value {
         let started = Instant::now();
         for gateway in self.gateways.iter().cycle().skip(first_gateway % self.gateways.len()) {
-            match member.through(gateway).request(line, body.clone()).key(key).send().await {
+            match member
+                .through(gateway)
+                .request(line, body.clone())
+                .key(key)
+                .send()
+                .await
+            {
                 Ok(answer) => return answer,
-                Err(error) => assert!(error.is_transient() && started.elapsed() < PATIENCE * 3, "{line}: {error:?}"),
+                Err(error) => assert!(
+                    error.is_transient() && started.elapsed() < PATIENCE * 3,
+                    "{line}: {error:?}"
+                ),
             }
             pause(50).await;
         }
@@ -146,8 +175,14 @@ impl Shared {
         let question = format!("Question {number}");
         self.history.lock().sent.insert(question.clone());
         // Half go without a key while the gateways all stand, to try the keys that a gateway makes.
-        let key = if self.gateways.len() == 1 && number % 2 == 1 { String::new() } else { question.clone() };
-        let answer = self.persist(member, number, "POST /questions", json!({"text": question}), &key).await;
+        let key = if self.gateways.len() == 1 && number % 2 == 1 {
+            String::new()
+        } else {
+            question.clone()
+        };
+        let answer = self
+            .persist(member, number, "POST /questions", json!({"text": question}), &key)
+            .await;
         self.history.lock().acknowledged.insert(question.clone());
         (text(&answer["id"]), question)
     }
@@ -203,12 +238,17 @@ impl Watch {
         let before = self.delivered.len();
         if frame["type"] == "snapshot" {
             self.snapshots += 1;
-            let held = list(&frame["state"]["questions"]).iter().map(|question| text(&question["text"]));
+            let held = list(&frame["state"]["questions"])
+                .iter()
+                .map(|question| text(&question["text"]));
             let new: Vec<_> = held.filter(|question| !self.delivered.contains(question)).collect();
             self.delivered.extend(new);
         } else {
-            let asked = list(&frame["events"]).iter().filter(|event| event["type"] == "question");
-            self.delivered.extend(asked.map(|event| text(&event["question"]["text"])));
+            let asked = list(&frame["events"])
+                .iter()
+                .filter(|event| event["type"] == "question");
+            self.delivered
+                .extend(asked.map(|event| text(&event["question"]["text"])));
         }
         if self.delivered.len() > before
             && let Some(last) = self.last_delivery.replace(Instant::now())

@@ -29,7 +29,10 @@ enum Source {
 }
 
 pub fn by_id(items: &Value) -> BTreeMap<String, Value> {
-    list(items).iter().map(|item| (text(&item["id"]), item.clone())).collect()
+    list(items)
+        .iter()
+        .map(|item| (text(&item["id"]), item.clone()))
+        .collect()
 }
 
 impl Screen {
@@ -50,7 +53,11 @@ impl Screen {
 
     fn apply(&mut self, event: &Value) {
         match text(&event["type"]).as_str() {
-            "question" => _ = self.questions.insert(text(&event["question"]["id"]), event["question"].clone()),
+            "question" => {
+                _ = self
+                    .questions
+                    .insert(text(&event["question"]["id"]), event["question"].clone())
+            }
             "removed" => _ = self.questions.remove(&text(&event["id"])),
             "poll" => _ = self.polls.insert(text(&event["poll"]["id"]), event["poll"].clone()),
             "poll_removed" => _ = self.polls.remove(&text(&event["id"])),
@@ -59,7 +66,9 @@ impl Screen {
             "mine" => self.mine = event.clone(),
             "votes" => {
                 for (id, votes) in event["votes"].as_object().unwrap() {
-                    self.questions.entry(id.clone()).and_modify(|question| question["votes"] = votes.clone());
+                    self.questions
+                        .entry(id.clone())
+                        .and_modify(|question| question["votes"] = votes.clone());
                 }
             }
             _ => {}
@@ -68,7 +77,9 @@ impl Screen {
 
     /// Whether it holds all the questions of `state`, as they are there.
     pub fn shows(&self, state: &Value) -> bool {
-        by_id(&state["questions"]).iter().all(|(id, question)| self.questions.get(id) == Some(question))
+        by_id(&state["questions"])
+            .iter()
+            .all(|(id, question)| self.questions.get(id) == Some(question))
     }
 
     /// Whether any frame has held these bytes.
@@ -77,7 +88,11 @@ impl Screen {
     }
 
     pub fn events(&self, kind: &str) -> Vec<&Value> {
-        let events = self.frames.iter().filter_map(|frame| frame["events"].as_array()).flatten();
+        let events = self
+            .frames
+            .iter()
+            .filter_map(|frame| frame["events"].as_array())
+            .flatten();
         events.filter(|event| event["type"] == kind).collect()
     }
 }
@@ -95,22 +110,33 @@ impl Viewer {
         let request = screen
             .cursor
             .iter()
-            .fold(member.request("GET /events", Value::Null), |it, id| it.header("last-event-id", id));
+            .fold(member.request("GET /events", Value::Null), |it, id| {
+                it.header("last-event-id", id)
+            });
         Self::started(Source::Sse(request.response().await.unwrap(), Vec::new()), screen).await
     }
 
     async fn started(source: Source, screen: Screen) -> Self {
-        let mut viewer = Self { screen: Screen { frames: Vec::new(), ..screen }, source };
-        viewer.until("the first frame comes", |screen| !screen.frames.is_empty()).await;
+        let mut viewer = Self {
+            screen: Screen {
+                frames: Vec::new(),
+                ..screen
+            },
+            source,
+        };
+        viewer
+            .until("the first frame comes", |screen| !screen.frames.is_empty())
+            .await;
         viewer
     }
 
     /// Takes one frame. The error is the close code, or 0 for a stream that only ended.
     pub async fn read(&mut self) -> Result<(), u16> {
         let frame = match &mut self.source {
-            Source::WebSocket(socket) => {
-                socket.next().await.map_err(|error| if let SocketError::Closed(code) = error { code } else { 0 })?
-            }
+            Source::WebSocket(socket) => socket
+                .next()
+                .await
+                .map_err(|error| if let SocketError::Closed(code) = error { code } else { 0 })?,
             Source::Sse(response, unread) => loop {
                 let Some(end) = unread.windows(2).position(|pair| pair == b"\n\n") else {
                     unread.extend(response.chunk().await.ok().flatten().ok_or(0u16)?);
@@ -143,11 +169,17 @@ impl Viewer {
     }
 
     pub async fn until_shown(&mut self, question: &str) {
-        self.until("the question is shown", |screen| screen.questions.contains_key(question)).await;
+        self.until("the question is shown", |screen| {
+            screen.questions.contains_key(question)
+        })
+        .await;
     }
 
     pub async fn until_active(&mut self, active: usize) {
-        self.until(&format!("{active} are active"), |screen| screen.audience["active"] == active).await;
+        self.until(&format!("{active} are active"), |screen| {
+            screen.audience["active"] == active
+        })
+        .await;
     }
 }
 

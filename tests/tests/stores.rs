@@ -36,10 +36,27 @@ impl<'a> Log<'a> {
 
     /// How many jobs were dropped; nothing on a conflict.
     async fn try_append(&mut self, entry: &[u8], jobs: Vec<(Queue, Job)>) -> Option<u64> {
-        let Self { session, code, tail: after, ttl, .. } = *self;
+        let Self {
+            session,
+            code,
+            tail: after,
+            ttl,
+            ..
+        } = *self;
         let id = after.next();
-        let append = Append { session, code, after, id, entry: entry.to_vec(), ttl, jobs, max_backlog: 3 };
-        let Appended::Stored { dropped, .. } = self.store.append(append).await.unwrap() else { return None };
+        let append = Append {
+            session,
+            code,
+            after,
+            id,
+            entry: entry.to_vec(),
+            ttl,
+            jobs,
+            max_backlog: 3,
+        };
+        let Appended::Stored { dropped, .. } = self.store.append(append).await.unwrap() else {
+            return None;
+        };
         self.tail = id;
         Some(dropped)
     }
@@ -53,7 +70,9 @@ impl<'a> Log<'a> {
         let mut all = Vec::new();
         loop {
             let read = self.store.read(self.session, after).await.unwrap();
-            let Read::Entries { entries, more, .. } = read else { return Err(read) };
+            let Read::Entries { entries, more, .. } = read else {
+                return Err(read);
+            };
             after = entries.last().map_or(after, |(id, _)| *id);
             all.extend(entries.into_iter().map(|(_, entry)| entry));
             if !more {
@@ -70,7 +89,17 @@ impl<'a> Log<'a> {
             body: "a body".into(),
             ..Job::default()
         };
-        (0..count).map(|number| (queue, Job { id: format!("job-{number}"), ..job.clone() })).collect()
+        (0..count)
+            .map(|number| {
+                (
+                    queue,
+                    Job {
+                        id: format!("job-{number}"),
+                        ..job.clone()
+                    },
+                )
+            })
+            .collect()
     }
 }
 
@@ -85,19 +114,35 @@ async fn only_one_of_racing_appends_lands(store: &dyn Store) {
         assert_eq!(winners.len(), 1);
         log = winners.remove(0);
     }
-    let rewritten = Cursor { nonce: log.tail.nonce ^ 1, ..log.tail };
-    assert_eq!(Log { tail: rewritten, ..log.clone() }.try_append(b"x", Vec::new()).await, None);
+    let rewritten = Cursor {
+        nonce: log.tail.nonce ^ 1,
+        ..log.tail
+    };
+    assert_eq!(
+        Log {
+            tail: rewritten,
+            ..log.clone()
+        }
+        .try_append(b"x", Vec::new())
+        .await,
+        None
+    );
     assert_eq!(log.entries_after(rewritten).await, Err(Read::Diverged));
     assert_eq!(log.entries_after(Cursor::default()).await.unwrap().len(), 2);
-    let same_code = Log { session: SessionId(log.session.0 ^ 256), tail: Cursor::default(), ..log.clone() };
+    let same_code = Log {
+        session: SessionId(log.session.0 ^ 256),
+        tail: Cursor::default(),
+        ..log.clone()
+    };
     assert_eq!(same_code.clone().try_append(b"x", Vec::new()).await, None);
     assert_eq!(store.find(log.code).await.unwrap(), Some(log.session));
 }
 
 async fn a_long_log_is_read_in_pages(store: &dyn Store) {
     let mut log = Log::new(store);
-    let entries: Vec<_> =
-        (0..600usize).map(|number| vec![number as u8; if number < 4 { 700_000 } else { 3 }]).collect();
+    let entries: Vec<_> = (0..600usize)
+        .map(|number| vec![number as u8; if number < 4 { 700_000 } else { 3 }])
+        .collect();
     for entry in &entries {
         log.append(entry).await;
     }
@@ -107,12 +152,23 @@ async fn a_long_log_is_read_in_pages(store: &dyn Store) {
 
 async fn a_snapshot_replaces_the_start_of_the_log(store: &dyn Store) {
     let mut log = Log::new(store);
-    let ids = [log.append(b"a").await, log.append(b"b").await, log.append(b"c").await, log.append(b"d").await];
+    let ids = [
+        log.append(b"a").await,
+        log.append(b"b").await,
+        log.append(b"c").await,
+        log.append(b"d").await,
+    ];
     assert_eq!(store.snapshot(log.session).await.unwrap(), None);
-    let snapshot = |marker, chunks| Snapshot { marker, chunks: vec![vec![0, marker.sequence as u8]; chunks] };
+    let snapshot = |marker, chunks| Snapshot {
+        marker,
+        chunks: vec![vec![0, marker.sequence as u8]; chunks],
+    };
     // The last two are older than the one in force, and of another history.
     for (marker, chunks) in [(ids[1], 3), (ids[2], 2), (ids[0], 1), (ids[2].next(), 1)] {
-        store.save_snapshot(log.session, snapshot(marker, chunks)).await.unwrap();
+        store
+            .save_snapshot(log.session, snapshot(marker, chunks))
+            .await
+            .unwrap();
     }
     assert_eq!(store.snapshot(log.session).await.unwrap(), Some(snapshot(ids[2], 2)));
     assert_eq!(log.entries_after(ids[2]).await, Ok(vec![b"d".to_vec()]));
@@ -125,16 +181,36 @@ async fn an_expired_or_erased_session_is_missing(store: &dyn Store) {
     for erased in [false, true] {
         let mut log = Log::new(store);
         let marker = log.append(b"a").await;
-        store.save_snapshot(log.session, Snapshot { marker, chunks: vec![vec![1]] }).await.unwrap();
+        store
+            .save_snapshot(
+                log.session,
+                Snapshot {
+                    marker,
+                    chunks: vec![vec![1]],
+                },
+            )
+            .await
+            .unwrap();
         if erased {
             store.erase(log.session, log.code).await.unwrap();
         } else {
             log.ttl = Duration::from_millis(300);
             log.append(b"b").await;
         }
-        until("it is missing", async || log.entries_after(marker).await == Err(Read::Missing)).await;
-        let traces = async || (store.find(log.code).await.unwrap(), store.snapshot(log.session).await.unwrap());
-        within(Duration::from_secs(1), "no trace is left", async || traces().await == (None, None)).await;
+        until("it is missing", async || {
+            log.entries_after(marker).await == Err(Read::Missing)
+        })
+        .await;
+        let traces = async || {
+            (
+                store.find(log.code).await.unwrap(),
+                store.snapshot(log.session).await.unwrap(),
+            )
+        };
+        within(Duration::from_secs(1), "no trace is left", async || {
+            traces().await == (None, None)
+        })
+        .await;
         assert_eq!(log.try_append(b"c", Vec::new()).await, None);
     }
 }
@@ -145,7 +221,10 @@ async fn presence_is_a_set_that_lapses(store: &dyn Store) {
     pause(4000).await;
     store.mark_present(session, vec![1, u64::MAX], HOUR).await.unwrap();
     assert_eq!(store.present(session).await.unwrap().len(), 3001);
-    until("the first lapse", async || store.present(session).await.unwrap().len() == 2).await;
+    until("the first lapse", async || {
+        store.present(session).await.unwrap().len() == 2
+    })
+    .await;
 }
 
 async fn a_job_is_retried_buried_and_redriven(store: &dyn Store) {
@@ -154,7 +233,13 @@ async fn a_job_is_retried_buried_and_redriven(store: &dyn Store) {
         store.survey(queue).await.unwrap();
         store.claim(queue, 10).await.unwrap()
     };
-    let counts = async || store.survey(queue).await.map(|backlog| (backlog.jobs, backlog.dead)).unwrap();
+    let counts = async || {
+        store
+            .survey(queue)
+            .await
+            .map(|backlog| (backlog.jobs, backlog.dead))
+            .unwrap()
+    };
     let mut stale = log.clone();
     assert_eq!(log.try_append(b"a", log.jobs(queue, 5)).await, Some(2));
     assert_eq!(stale.try_append(b"a", log.jobs(queue, 1)).await, None);
@@ -162,14 +247,20 @@ async fn a_job_is_retried_buried_and_redriven(store: &dyn Store) {
     assert_eq!((held.len(), claim().await.len(), counts().await), (3, 0, (3, 0)));
 
     held[1].job.spent = 4;
-    for (job, next) in held.iter().zip([Next::Nowhere, Next::Retry(Duration::from_secs(2)), Next::Dead]) {
+    for (job, next) in held
+        .iter()
+        .zip([Next::Nowhere, Next::Retry(Duration::from_secs(2)), Next::Dead])
+    {
         for _ in 0..2 {
             store.settle(queue, job.clone(), next).await.unwrap();
         }
     }
     assert_eq!((claim().await.len(), counts().await), (0, (1, 1)));
     let mut retried = Vec::new();
-    until("the retry is due", async || !retried.insert_mut(0, claim().await).is_empty()).await;
+    until("the retry is due", async || {
+        !retried.insert_mut(0, claim().await).is_empty()
+    })
+    .await;
     assert_eq!(retried[0][0].job, held[1].job);
 
     let dead = store.dead_letters(queue, 10).await.unwrap().remove(0);
@@ -206,7 +297,9 @@ async fn connect(redis: &Redis) -> RedisStore {
         #[command(flatten)]
         redis: RedisOptions,
     }
-    RedisStore::connect(&Flags::parse_from(["test", "--redis", &redis.urls()]).redis).await.unwrap()
+    RedisStore::connect(&Flags::parse_from(["test", "--redis", &redis.urls()]).redis)
+        .await
+        .unwrap()
 }
 
 #[tokio::test]

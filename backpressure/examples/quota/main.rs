@@ -38,7 +38,10 @@ async fn main() {
         while stats.snapshot().successes < JOBS {
             sleep(Duration::from_secs(1)).await;
             let now = stats.snapshot();
-            println!("{:6.3}  {:7.2}  {:9}  {:7}", now.factor, now.permits, now.successes, now.failures);
+            println!(
+                "{:6.3}  {:7.2}  {:9}  {:7}",
+                now.factor, now.permits, now.successes, now.failures
+            );
         }
     };
     worker.run(report_until_done).await;

@@ -26,7 +26,14 @@ pub(crate) struct Message {
 impl MemoryQueue {
     pub(crate) fn push(&self, ids: impl IntoIterator<Item = u64>) {
         for id in ids {
-            self.insert(Duration::ZERO, Message { id, enqueued: Instant::now(), attempts: Attempts::default() });
+            self.insert(
+                Duration::ZERO,
+                Message {
+                    id,
+                    enqueued: Instant::now(),
+                    attempts: Attempts::default(),
+                },
+            );
         }
     }
 
@@ -42,7 +49,13 @@ impl Queue for MemoryQueue {
 
     async fn claim(&self, max: usize) -> Result<Vec<Message>, Infallible> {
         let due = ..=(Instant::now(), u64::MAX);
-        Ok(self.jobs.lock().extract_if(due, |_, _| true).take(max).map(|(_, message)| message).collect())
+        Ok(self
+            .jobs
+            .lock()
+            .extract_if(due, |_, _| true)
+            .take(max)
+            .map(|(_, message)| message)
+            .collect())
     }
 
     async fn ready(&self) {

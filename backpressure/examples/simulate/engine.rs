@@ -19,7 +19,12 @@ pub(crate) fn simulate(world: &World, strategy: Strategy, fleet: usize, seed: u6
     let mut rng = SmallRng::seed_from_u64(seed);
     let worker = |_| {
         let (throttle, gate) = strategy.build(world, fleet, rng.random());
-        Worker { throttle, gate, wakes_at: f64::INFINITY, is_idle: false }
+        Worker {
+            throttle,
+            gate,
+            wakes_at: f64::INFINITY,
+            is_idle: false,
+        }
     };
     let workers = (0..fleet).map(worker).collect();
     let mut engine = Engine {
@@ -84,7 +89,12 @@ enum Event {
     Arrival,
     RetryDue(Message),
     Wake(usize),
-    Answer { worker: usize, message: Message, permit: Permit, status: u16 },
+    Answer {
+        worker: usize,
+        message: Message,
+        permit: Permit,
+        status: u16,
+    },
 }
 
 impl Engine<'_> {
@@ -106,13 +116,20 @@ impl Engine<'_> {
                     self.poll(worker);
                 }
                 Event::Wake(_) => {}
-                Event::Answer { worker, message, permit, status } => self.finish(worker, message, permit, status),
+                Event::Answer {
+                    worker,
+                    message,
+                    permit,
+                    status,
+                } => self.finish(worker, message, permit, status),
             }
         }
     }
 
     fn arrive(&mut self) {
-        let Supply::Arrivals(rate) = self.world.supply else { return };
+        let Supply::Arrivals(rate) = self.world.supply else {
+            return;
+        };
         let gap = -(1.0 - self.rng.random::<f64>()).ln() / rate;
         self.agenda.add(self.now + gap, Event::Arrival);
         let message = self.new_message(self.now);
@@ -121,7 +138,11 @@ impl Engine<'_> {
     }
 
     fn new_message(&mut self, enqueued: f64) -> Message {
-        Message { enqueued, attempts: Attempts::default(), is_bad: self.rng.random_bool(self.world.bad_messages.0) }
+        Message {
+            enqueued,
+            attempts: Attempts::default(),
+            is_bad: self.rng.random_bool(self.world.bad_messages.0),
+        }
     }
 
     fn offer(&mut self, message: Message) {
@@ -149,7 +170,11 @@ impl Engine<'_> {
                 }
                 return;
             }
-            if let Some(time) = worker.gate.as_mut().and_then(|gate| gate.closed_until(self.now, &mut self.rng)) {
+            if let Some(time) = worker
+                .gate
+                .as_mut()
+                .and_then(|gate| gate.closed_until(self.now, &mut self.rng))
+            {
                 return self.wake(index, time);
             }
             let permit = worker.throttle.start(clock);
@@ -158,7 +183,15 @@ impl Engine<'_> {
                 self.new_message(0.0)
             });
             let (status, latency) = self.dependency.answer(self.now, index, message.is_bad, &mut self.rng);
-            self.agenda.add(self.now + latency, Event::Answer { worker: index, message, permit, status });
+            self.agenda.add(
+                self.now + latency,
+                Event::Answer {
+                    worker: index,
+                    message,
+                    permit,
+                    status,
+                },
+            );
         }
     }
 
@@ -179,9 +212,13 @@ impl Engine<'_> {
         }
         let job = Handled(message.attempts, clock(self.now - message.enqueued));
         let settlement = worker.throttle.finish(clock(self.now), permit, &job, outcome);
-        self.record.settled(self.now, message.is_bad, message.attempts, settlement);
+        self.record
+            .settled(self.now, message.is_bad, message.attempts, settlement);
         if let Settlement::Retry { delay, attempts } = settlement {
-            self.agenda.add(self.now + delay.as_secs_f64(), Event::RetryDue(Message { attempts, ..message }));
+            self.agenda.add(
+                self.now + delay.as_secs_f64(),
+                Event::RetryDue(Message { attempts, ..message }),
+            );
         }
         self.poll(index);
     }
@@ -207,7 +244,8 @@ impl Agenda {
             self.events.len() - 1
         });
         self.events[slot] = Some(event);
-        self.order.push(Reverse(u128::from(time.to_bits()) << 64 | slot as u128));
+        self.order
+            .push(Reverse(u128::from(time.to_bits()) << 64 | slot as u128));
     }
 
     fn next(&mut self) -> Option<(f64, Event)> {

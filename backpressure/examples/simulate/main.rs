@@ -45,8 +45,15 @@ fn main() -> std::io::Result<ExitCode> {
     println!("| Scenario and measure | Target | 1 worker | 10 | 100 |{names}");
     println!("|---|{}", "--:|".repeat(4 + rivals.len()));
     let mut all_met = true;
-    for row in rows::rows(options.seed).iter().filter(|row| row.name.contains(&options.only)) {
-        let seconds = if options.quick { row.quick_seconds } else { row.world.seconds };
+    for row in rows::rows(options.seed)
+        .iter()
+        .filter(|row| row.name.contains(&options.only))
+    {
+        let seconds = if options.quick {
+            row.quick_seconds
+        } else {
+            row.world.seconds
+        };
         all_met &= print_row(row, rivals, seconds, options.seed);
     }
     if let Some(path) = options.plot {
@@ -59,12 +66,22 @@ fn main() -> std::io::Result<ExitCode> {
 fn print_row(row: &Row, rivals: &[Strategy], seconds: usize, seed: u64) -> bool {
     let ours = [1, 10, 100].map(|fleet| (Strategy::Backpressure, fleet, seconds));
     let rival_fleet = if row.fleets.contains(&10) { 10 } else { 1 };
-    let rival_seconds = if row.world.quota.is_some() { RIVAL_QUOTA_SECONDS } else { seconds };
-    let runs: Vec<_> =
-        ours.into_iter().chain(rivals.iter().map(|&rival| (rival, rival_fleet, rival_seconds))).collect();
+    let rival_seconds = if row.world.quota.is_some() {
+        RIVAL_QUOTA_SECONDS
+    } else {
+        seconds
+    };
+    let runs: Vec<_> = ours
+        .into_iter()
+        .chain(rivals.iter().map(|&rival| (rival, rival_fleet, rival_seconds)))
+        .collect();
     let columns: Vec<Option<Vec<f64>>> = runs
         .par_iter()
-        .map(|&(strategy, fleet, seconds)| row.fleets.contains(&fleet).then(|| row.run(strategy, fleet, seconds, seed)))
+        .map(|&(strategy, fleet, seconds)| {
+            row.fleets
+                .contains(&fleet)
+                .then(|| row.run(strategy, fleet, seconds, seed))
+        })
         .collect();
     println!("| **{}** |", row.name);
     let mut all_met = true;
@@ -77,7 +94,11 @@ fn print_row(row: &Row, rivals: &[Strategy], seconds: usize, seed: u64) -> bool 
             };
             let is_met = measure.target.is_met_by(value);
             all_met &= is_met || *strategy != Strategy::Backpressure;
-            let figure = if value.is_finite() { format!("{value:.*}", measure.decimals) } else { "never".into() };
+            let figure = if value.is_finite() {
+                format!("{value:.*}", measure.decimals)
+            } else {
+                "never".into()
+            };
             print!(" {figure}{} |", if is_met { "" } else { " ✗" });
         }
         println!();

@@ -27,7 +27,12 @@ pub(crate) enum Target {
 
 impl Measure {
     pub(crate) const fn new(name: &'static str, target: Target, decimals: usize, read: fn(&Run) -> f64) -> Self {
-        Self { name, target, decimals, read }
+        Self {
+            name,
+            target,
+            decimals,
+            read,
+        }
     }
 }
 

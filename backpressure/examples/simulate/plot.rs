@@ -20,13 +20,22 @@ const FAILURE_COLOR: &str = "#ed8936";
 
 pub(crate) fn svg(seed: u64) -> String {
     let world = World {
-        quota: Some(Quota { during: QUOTA_SPAN.0..QUOTA_SPAN.1, ..quota(429) }),
-        faults: vec![Fault { during: OUTAGE_SPAN.0..OUTAGE_SPAN.1, ratio: 1.0, status: 503, fifth: None }],
+        quota: Some(Quota {
+            during: QUOTA_SPAN.0..QUOTA_SPAN.1,
+            ..quota(429)
+        }),
+        faults: vec![Fault {
+            during: OUTAGE_SPAN.0..OUTAGE_SPAN.1,
+            ratio: 1.0,
+            status: 503,
+            fifth: None,
+        }],
         ..over_quota(SECONDS, 0.5)
     };
     let strategies = [Strategy::Backpressure].into_iter().chain(Strategy::RIVALS).enumerate();
-    let charts: String =
-        strategies.map(|(place, strategy)| chart(place, strategy, &simulate(&world, strategy, 10, seed))).collect();
+    let charts: String = strategies
+        .map(|(place, strategy)| chart(place, strategy, &simulate(&world, strategy, 10, seed)))
+        .collect();
     format!(
         r##"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 990 470" font-family="sans-serif" font-size="12" fill="#222">
 <title>Requests a second of six strategies through a quota and an outage</title>
@@ -42,15 +51,31 @@ fn chart(place: usize, strategy: Strategy, record: &Record) -> String {
     let mut parts = vec![
         format!(r#"<g transform="translate({left} {top})">"#),
         format!(r#"<text y="-10" font-weight="bold">{}</text>"#, strategy.name()),
-        label(WIDTH, -10.0, "end", &format!("{:.1}% failed", record.failure_percent(0..SECONDS))),
+        label(
+            WIDTH,
+            -10.0,
+            "end",
+            &format!("{:.1}% failed", record.failure_percent(0..SECONDS)),
+        ),
     ];
-    for (name, (start, end)) in [(format!("quota of {QUOTA:.0}"), QUOTA_SPAN), ("outage".into(), OUTAGE_SPAN)] {
-        parts.push(format!(r##"<path d="M{:.1} 0H{:.1}V{HEIGHT}H{0:.1}z" fill="#eee"/>"##, x(start), x(end)));
+    for (name, (start, end)) in [
+        (format!("quota of {QUOTA:.0}"), QUOTA_SPAN),
+        ("outage".into(), OUTAGE_SPAN),
+    ] {
+        parts.push(format!(
+            r##"<path d="M{:.1} 0H{:.1}V{HEIGHT}H{0:.1}z" fill="#eee"/>"##,
+            x(start),
+            x(end)
+        ));
         parts.push(label(x(start.midpoint(end)), 13.0, "middle", &name));
     }
     parts.push(area(FAILURE_COLOR, |start| record.requests(start..start + BIN_SECONDS)));
-    parts.push(area(SUCCESS_COLOR, |start| record.successes(start..start + BIN_SECONDS)));
-    parts.push(format!(r##"<path d="M0 0V{HEIGHT}H{WIDTH}" fill="none" stroke="#888"/>"##));
+    parts.push(area(SUCCESS_COLOR, |start| {
+        record.successes(start..start + BIN_SECONDS)
+    }));
+    parts.push(format!(
+        r##"<path d="M0 0V{HEIGHT}H{WIDTH}" fill="none" stroke="#888"/>"##
+    ));
     parts.extend([0.0, 500.0, 1000.0].map(|rate| label(-5.0, y(rate) + 4.0, "end", &rate.to_string())));
     parts.extend(
         [0.0, 10.0, 20.0].map(|minute| label(x(60.0 * minute), HEIGHT + 16.0, "middle", &format!("{minute} min"))),
@@ -59,8 +84,13 @@ fn chart(place: usize, strategy: Strategy, record: &Record) -> String {
 }
 
 fn area(color: &str, count_from: impl Fn(usize) -> f64) -> String {
-    let step =
-        |start| format!("V{:.1}H{:.1}", y(count_from(start) / BIN_SECONDS as f64), x((start + BIN_SECONDS) as f64));
+    let step = |start| {
+        format!(
+            "V{:.1}H{:.1}",
+            y(count_from(start) / BIN_SECONDS as f64),
+            x((start + BIN_SECONDS) as f64)
+        )
+    };
     let steps: String = (0..SECONDS).step_by(BIN_SECONDS).map(step).collect();
     format!(r#"<path d="M0 {HEIGHT}{steps}V{HEIGHT}z" fill="{color}"/>"#)
 }

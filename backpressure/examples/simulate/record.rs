@@ -75,7 +75,9 @@ impl Record {
 
     /// Seconds from `from` to the end of the first second with `rate` successes. Infinite if there is none.
     pub(crate) fn time_to_reach(&self, rate: f64, from: usize) -> f64 {
-        let reached = self.successes[from..].iter().position(|&successes| f64::from(successes) >= rate);
+        let reached = self.successes[from..]
+            .iter()
+            .position(|&successes| f64::from(successes) >= rate);
         reached.map_or(f64::INFINITY, |second| second as f64 + 1.0)
     }
 }

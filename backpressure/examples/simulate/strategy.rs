@@ -19,8 +19,13 @@ pub(crate) enum Strategy {
 }
 
 impl Strategy {
-    pub(crate) const RIVALS: [Self; 5] =
-        [Self::Greedy, Self::RateLimit, Self::CircuitBreaker, Self::ExponentialBackoff, Self::AdaptiveThrottling];
+    pub(crate) const RIVALS: [Self; 5] = [
+        Self::Greedy,
+        Self::RateLimit,
+        Self::CircuitBreaker,
+        Self::ExponentialBackoff,
+        Self::AdaptiveThrottling,
+    ];
 
     pub(crate) fn name(self) -> &'static str {
         match self {
@@ -39,12 +44,16 @@ impl Strategy {
         let gate: Option<Box<dyn Gate>> = match self {
             Self::Backpressure => return (throttle, None),
             Self::Greedy => None,
-            Self::RateLimit => Some(Box::new(RateLimit { gap: fleet as f64 / (0.99 * QUOTA), next: 0.0 })),
+            Self::RateLimit => Some(Box::new(RateLimit {
+                gap: fleet as f64 / (0.99 * QUOTA),
+                next: 0.0,
+            })),
             Self::CircuitBreaker => Some(Box::<CircuitBreaker>::default()),
             Self::ExponentialBackoff => Some(Box::<ExponentialBackoff>::default()),
-            Self::AdaptiveThrottling => {
-                Some(Box::new(AdaptiveThrottling { turn: world.latency / concurrency as f64, ..Default::default() }))
-            }
+            Self::AdaptiveThrottling => Some(Box::new(AdaptiveThrottling {
+                turn: world.latency / concurrency as f64,
+                ..Default::default()
+            })),
         };
         (throttle.with_controller(FullSpeed), gate)
     }

@@ -57,14 +57,23 @@ pub(crate) struct Dependency<'a> {
 
 impl<'a> Dependency<'a> {
     pub(crate) fn new(world: &'a World, fleet: usize) -> Self {
-        Self { world, fleet, tokens: f64::INFINITY, refilled_at: 0.0 }
+        Self {
+            world,
+            fleet,
+            tokens: f64::INFINITY,
+            refilled_at: 0.0,
+        }
     }
 
     /// The HTTP status of a request, and how long it takes.
     pub(crate) fn answer(&mut self, now: f64, worker: usize, is_bad: bool, rng: &mut SmallRng) -> (u16, f64) {
         let refusal = self.fault(now, worker, rng).or_else(|| self.over_quota(now));
         let status = refusal.unwrap_or(if is_bad { self.world.bad_messages.1 } else { 200 });
-        let latency = if status == 200 { self.world.latency } else { self.world.failure_latency };
+        let latency = if status == 200 {
+            self.world.latency
+        } else {
+            self.world.failure_latency
+        };
         (status, latency * (0.5 + rng.random::<f64>()))
     }
 

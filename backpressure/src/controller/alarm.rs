@@ -43,7 +43,10 @@ impl Alarm {
 impl Stretch {
     fn add(&mut self, signal: &Signal, failed: bool, allowance: f64) {
         if self.excess == 0.0 {
-            *self = Self { began: signal.now, ..Self::default() };
+            *self = Self {
+                began: signal.now,
+                ..Self::default()
+            };
         }
         self.excess = (self.excess + f64::from(failed) - allowance).max(0.0);
         self.outcomes += 1.0;

@@ -27,14 +27,26 @@ pub(super) struct Brake {
 
 #[derive(Debug)]
 enum State {
-    Free { alarm: Alarm, background: Option<Background> },
+    Free {
+        alarm: Alarm,
+        background: Option<Background>,
+    },
     Holding(Hold),
-    Waiting { since: Duration, speed: f64, ratio: Average, evidence: f64 },
+    Waiting {
+        since: Duration,
+        speed: f64,
+        ratio: Average,
+        evidence: f64,
+    },
 }
 
 impl Brake {
     pub(super) fn new(set_point: f64, tuning: Tuning) -> Self {
-        Self { set_point, tuning, state: State::free(None) }
+        Self {
+            set_point,
+            tuning,
+            state: State::free(None),
+        }
     }
 
     /// The share of full speed, from 0.0 to 1.0.
@@ -56,7 +68,9 @@ impl Brake {
     fn next_state(&mut self, signal: &Signal, failed: bool) -> Option<State> {
         match &mut self.state {
             State::Free { alarm, background } => {
-                let tolerated = background.as_mut().map_or(0.0, |background| background.tolerance_after(failed));
+                let tolerated = background
+                    .as_mut()
+                    .map_or(0.0, |background| background.tolerance_after(failed));
                 let stretch = alarm.observe(signal, failed, tolerated.max(self.set_point))?;
                 Some(State::Holding(Hold::new(signal, &stretch)))
             }
@@ -70,14 +84,27 @@ impl Brake {
                     evidence: 0.0,
                 },
             }),
-            State::Waiting { since, speed, ratio, evidence } => {
+            State::Waiting {
+                since,
+                speed,
+                ratio,
+                evidence,
+            } => {
                 // A sequential test of "it fails no more than the set point" against "it fails as it has been".
                 let before = ratio.get().clamp(1.5 * self.set_point, 0.995);
-                let odds = if failed { self.set_point / before } else { (1.0 - self.set_point) / (1.0 - before) };
+                let odds = if failed {
+                    self.set_point / before
+                } else {
+                    (1.0 - self.set_point) / (1.0 - before)
+                };
                 *evidence = (*evidence + odds.ln()).max(0.0);
                 ratio.add(failed);
                 // More tries are more chances of a lucky run, so a faster worker needs more proof.
-                let rate = if before < OUTAGE_RATIO { *speed * signal.capacity } else { 0.0 };
+                let rate = if before < OUTAGE_RATIO {
+                    *speed * signal.capacity
+                } else {
+                    0.0
+                };
                 if *evidence > RECOVERY_EVIDENCE + 3.0 * rate.ln_1p() {
                     return Some(State::free(None));
                 }
@@ -90,7 +117,10 @@ impl Brake {
 
 impl State {
     fn free(background: Option<f64>) -> Self {
-        Self::Free { alarm: Alarm::default(), background: background.map(Background::new) }
+        Self::Free {
+            alarm: Alarm::default(),
+            background: background.map(Background::new),
+        }
     }
 }
 
@@ -104,7 +134,10 @@ struct Background {
 
 impl Background {
     fn new(ratio: f64) -> Self {
-        Self { ratio: Average::seeded(2000.0, ratio, 200.0), ceiling: ratio.max(0.1) }
+        Self {
+            ratio: Average::seeded(2000.0, ratio, 200.0),
+            ceiling: ratio.max(0.1),
+        }
     }
 
     /// The ratio, with room for its own fluctuation.

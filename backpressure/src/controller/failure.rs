@@ -20,7 +20,10 @@ impl FailureController {
     /// # Panics
     /// Unless `set_point` is above 0 and at most 0.5.
     pub fn new(set_point: f64) -> Self {
-        assert!(set_point > 0.0 && set_point <= 0.5, "the set point must be above 0 and at most 0.5");
+        assert!(
+            set_point > 0.0 && set_point <= 0.5,
+            "the set point must be above 0 and at most 0.5"
+        );
         Self {
             throttling: Brake::new(set_point, Tuning::throttling(set_point)),
             errors: Brake::new(set_point, Tuning::errors(set_point)),
@@ -41,7 +44,10 @@ impl Controller for FailureController {
                 self.throttling.observe(signal, false);
                 self.errors.observe(signal, false);
             }
-            Outcome::Failure { cause: Cause::Throttled, .. } => self.throttling.observe(signal, true),
+            Outcome::Failure {
+                cause: Cause::Throttled,
+                ..
+            } => self.throttling.observe(signal, true),
             Outcome::Failure { .. } => self.errors.observe(signal, true),
             Outcome::BadMessage => {}
         }

@@ -93,7 +93,11 @@ impl Hold {
     pub(super) fn new(signal: &Signal, stretch: &Stretch) -> Self {
         // Taking away permits that a half-idle worker never used would change nothing.
         let is_busy = signal.in_flight as f64 > 0.75 * signal.concurrency as f64;
-        let used = if is_busy { 1.0 } else { stretch.rate(signal.now) / signal.capacity };
+        let used = if is_busy {
+            1.0
+        } else {
+            stretch.rate(signal.now) / signal.capacity
+        };
         Self {
             speed: used.max(2.0 * slowest(signal)).min(1.0),
             recent_ratio: Average::seeded(24.0, stretch.failure_ratio(), 12.0),
@@ -117,8 +121,16 @@ impl Hold {
         self.recent_ratio.add(failed);
         self.goodput.add(if failed { 0.0 } else { self.speed });
         let in_trial = self.speed < tuning.trial_speed * self.goodput.get();
-        self.trial = if in_trial { (self.trial.0 + 1.0, self.trial.1 + f64::from(failed)) } else { (0.0, 0.0) };
-        if failed { self.slow_down(signal, step, tuning) } else { self.speed_up(signal, step, tuning) }
+        self.trial = if in_trial {
+            (self.trial.0 + 1.0, self.trial.1 + f64::from(failed))
+        } else {
+            (0.0, 0.0)
+        };
+        if failed {
+            self.slow_down(signal, step, tuning)
+        } else {
+            self.speed_up(signal, step, tuning)
+        }
     }
 
     pub(super) fn incident_speed(&self, tuning: &Tuning) -> f64 {
@@ -134,9 +146,13 @@ impl Hold {
         if silent && self.failures_in_a_row >= OUTAGE_STREAK {
             Some(Verdict::Futile { ratio: 1.0 })
         } else if failures >= TRIAL_FAILURES {
-            Some(Verdict::Futile { ratio: failures / outcomes })
+            Some(Verdict::Futile {
+                ratio: failures / outcomes,
+            })
         } else {
-            (self.speed < slowest(signal)).then(|| Verdict::Futile { ratio: self.recent_ratio.get() })
+            (self.speed < slowest(signal)).then(|| Verdict::Futile {
+                ratio: self.recent_ratio.get(),
+            })
         }
     }
 

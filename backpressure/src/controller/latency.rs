@@ -28,7 +28,13 @@ impl LatencyController {
     /// Unless `tolerance` is above 1.
     pub fn new(failures: FailureController, tolerance: f64) -> Self {
         assert!(tolerance > 1.0, "the latency tolerance must be above 1");
-        Self { failures, tolerance, latency: Average::new(32.0), baseline: f64::INFINITY, speed: 1.0 }
+        Self {
+            failures,
+            tolerance,
+            latency: Average::new(32.0),
+            baseline: f64::INFINITY,
+            speed: 1.0,
+        }
     }
 }
 

@@ -11,7 +11,11 @@ async fn a_job_that_alone_fails_is_dead_after_five_tries() {
     for (jobs, status) in [(1, 500), (1, 400), (100, 500), (100, 400)] {
         let rig = Rig::start(jobs, move |it| after(20, if it.id == 0 { status } else { 200 }));
         let stats = rig.at(16.0).await;
-        assert_eq!((stats.dead_lettered, stats.successes, stats.factor), (1, jobs - 1, 0.0), "{status} among {jobs}");
+        assert_eq!(
+            (stats.dead_lettered, stats.successes, stats.factor),
+            (1, jobs - 1, 0.0),
+            "{status} among {jobs}"
+        );
         assert_eq!(stats.failures + stats.bad_messages, 5);
     }
 }
@@ -19,7 +23,13 @@ async fn a_job_that_alone_fails_is_dead_after_five_tries() {
 #[tokio::test(start_paused = true)]
 async fn bad_jobs_left_at_the_end_of_a_backlog_are_no_outage() {
     for millis in [0, 20] {
-        let rig = Rig::start(300, move |it| if it.id % 10 == 3 { after(millis, 500) } else { after(20, 200) });
+        let rig = Rig::start(300, move |it| {
+            if it.id % 10 == 3 {
+                after(millis, 500)
+            } else {
+                after(20, 200)
+            }
+        });
         let stats = rig.at(30.0).await;
         assert_eq!((stats.dead_lettered, stats.successes), (30, 270));
     }
@@ -34,7 +44,13 @@ async fn a_past_outage_does_not_excuse_a_bad_job() {
 
 #[tokio::test(start_paused = true)]
 async fn a_job_that_times_out_while_others_succeed_is_given_up() {
-    let rig = Rig::start(1, |it| if it.id == 0 { (10_000, Outcome::UNREACHABLE) } else { after(20, 200) });
+    let rig = Rig::start(1, |it| {
+        if it.id == 0 {
+            (10_000, Outcome::UNREACHABLE)
+        } else {
+            after(20, 200)
+        }
+    });
     for second in 1..80 {
         rig.at(second as f64).await;
         rig.queue.jobs.push([second]);

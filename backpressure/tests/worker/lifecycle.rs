@@ -11,7 +11,10 @@ async fn a_healthy_dependency_gets_the_whole_concurrency_and_no_more() {
     let rig = Rig::start(3000, |it| after(10 + it.id % 21, 200));
     rig.at(1.1).await;
     rig.assert_each_done_once(3000);
-    assert_eq!(rig.requests(0.0..2.0).iter().map(|request| request.in_flight).max(), Some(CONCURRENCY));
+    assert_eq!(
+        rig.requests(0.0..2.0).iter().map(|request| request.in_flight).max(),
+        Some(CONCURRENCY)
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -29,7 +32,10 @@ async fn shutdown_finishes_claimed_jobs_and_claims_no_more() {
         rig.at(seconds).await;
         let done = rig.queue.done.clone();
         let stats = rig.shut_down().await;
-        assert_eq!((stats.successes, stats.in_flight, done.lock().len()), (CONCURRENCY as u64, 0, CONCURRENCY));
+        assert_eq!(
+            (stats.successes, stats.in_flight, done.lock().len()),
+            (CONCURRENCY as u64, 0, CONCURRENCY)
+        );
     }
 }
 
@@ -59,7 +65,21 @@ async fn shutdown_does_not_wait_for_a_dead_queue() {
 
 #[tokio::test(start_paused = true)]
 async fn a_panic_in_the_handler_is_a_bad_message() {
-    let rig = Rig::start(10, |it| if it.id == 0 { panic!("a bug in the handler") } else { after(20, 200) });
+    let rig = Rig::start(10, |it| {
+        if it.id == 0 {
+            panic!("a bug in the handler")
+        } else {
+            after(20, 200)
+        }
+    });
     let stats = rig.at(20.0).await;
-    assert_eq!((stats.successes, stats.bad_messages, stats.dead_lettered, stats.in_flight), (9, 5, 1, 0));
+    assert_eq!(
+        (
+            stats.successes,
+            stats.bad_messages,
+            stats.dead_lettered,
+            stats.in_flight
+        ),
+        (9, 5, 1, 0)
+    );
 }

@@ -65,14 +65,21 @@ impl Rig {
         jobs: u64,
         receiver: impl Fn(Request) -> Answer + Send + Sync + 'static,
     ) -> Self {
-        let queue = TestQueue { cost: Duration::from_millis(queue_millis), ..TestQueue::default() };
+        let queue = TestQueue {
+            cost: Duration::from_millis(queue_millis),
+            ..TestQueue::default()
+        };
         queue.jobs.push(0..jobs);
         let (started, log, under_way) = (Instant::now(), Arc::new(Mutex::new(Vec::new())), Arc::new(()));
         let handler = {
             let log = Arc::clone(&log);
             move |job: &Message| {
                 let at = started.elapsed().as_secs_f64();
-                let request = Request { id: job.id, at, in_flight: Arc::strong_count(&under_way) };
+                let request = Request {
+                    id: job.id,
+                    at,
+                    in_flight: Arc::strong_count(&under_way),
+                };
                 let (millis, outcome) = receiver(request);
                 log.lock().push((request, outcome));
                 let under_way = Arc::clone(&under_way);
@@ -83,10 +90,19 @@ impl Rig {
                 }
             }
         };
-        let worker = Worker::new(queue.clone(), handler, CONCURRENCY).with_controller(controller).with_seed(jobs);
+        let worker = Worker::new(queue.clone(), handler, CONCURRENCY)
+            .with_controller(controller)
+            .with_seed(jobs);
         let (stop, stopped) = oneshot::channel();
         let stats = worker.stats();
-        Self { queue, log, stats, started, stop, worker: tokio::spawn(worker.run(async { drop(stopped.await) })) }
+        Self {
+            queue,
+            log,
+            stats,
+            started,
+            stop,
+            worker: tokio::spawn(worker.run(async { drop(stopped.await) })),
+        }
     }
 
     /// The worker's numbers at this many seconds from the start.
@@ -96,7 +112,12 @@ impl Rig {
     }
 
     pub(crate) fn requests(&self, seconds: Range<f64>) -> Vec<Request> {
-        self.log.lock().iter().map(|&(request, _)| request).filter(|request| seconds.contains(&request.at)).collect()
+        self.log
+            .lock()
+            .iter()
+            .map(|&(request, _)| request)
+            .filter(|request| seconds.contains(&request.at))
+            .collect()
     }
 
     pub(crate) fn assert_each_done_once(&self, jobs: u64) {
@@ -115,7 +136,11 @@ impl Rig {
 impl TestQueue {
     async fn round_trip(&self, fails: &AtomicBool) -> Result<(), &'static str> {
         sleep(self.cost).await;
-        if fails.load(Relaxed) { Err("the store is down") } else { Ok(()) }
+        if fails.load(Relaxed) {
+            Err("the store is down")
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -135,7 +160,9 @@ impl Queue for TestQueue {
 
     async fn settle(&self, job: &Message, settlement: Settlement) -> Result<(), Self::Error> {
         self.round_trip(&self.settles_fail).await?;
-        self.done.lock().extend((settlement == Settlement::Done).then_some(job.id));
+        self.done
+            .lock()
+            .extend((settlement == Settlement::Done).then_some(job.id));
         let Ok(()) = self.jobs.settle(job, settlement).await;
         Ok(())
     }

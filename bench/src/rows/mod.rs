@@ -44,7 +44,9 @@ pub(crate) enum Row {
 
 impl Row {
     pub(crate) fn name(self) -> String {
-        self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+        self.to_possible_value()
+            .map(|value| value.get_name().to_owned())
+            .unwrap_or_default()
     }
 
     /// Where a search starts. A poor guess only costs trials.
@@ -70,11 +72,22 @@ impl Row {
 /// Measures the chosen rows on one system. Rows of one shape share its processes and sockets.
 pub(crate) async fn measure(settings: &Settings, system: &System, results: &mut Results) {
     let audience = settings.audience as usize;
-    let one = Shape { sessions: 1, audience, votes: false };
+    let one = Shape {
+        sessions: 1,
+        audience,
+        votes: false,
+    };
     let classes = audience / CLASS_SIZE;
     let groups: [(Shape, &[Row]); 4] = [
         (one, &[Row::Memory, Row::Fanout, Row::P99, Row::EqualBytes]),
-        (Shape { sessions: classes, audience: classes * CLASS_SIZE, ..one }, &[Row::Rooms]),
+        (
+            Shape {
+                sessions: classes,
+                audience: classes * CLASS_SIZE,
+                ..one
+            },
+            &[Row::Rooms],
+        ),
         (Shape { audience: 100, ..one }, &[Row::Latency]),
         (Shape { votes: true, ..one }, &[Row::Votes]),
     ];
@@ -86,7 +99,10 @@ pub(crate) async fn measure(settings: &Settings, system: &System, results: &mut 
             results.note_error(&system.name, &row.name(), measured);
         }
     }
-    for &row in [Row::Join, Row::Reconnect, Row::Poll, Row::Export].iter().filter(wanted) {
+    for &row in [Row::Join, Row::Reconnect, Row::Poll, Row::Export]
+        .iter()
+        .filter(wanted)
+    {
         let measured = features::measure(settings, system, row, results).await;
         results.note_error(&system.name, &row.name(), measured);
     }

@@ -37,21 +37,43 @@ pub(super) struct Series<'a> {
 
 impl<'a> Series<'a> {
     pub(super) fn new(settings: &'a Settings, system: &'a System, shape: Shape) -> Self {
-        Self { settings, system, shape, rig: None, warm: false, event_bytes: BARE_EVENT, fanout: None }
+        Self {
+            settings,
+            system,
+            shape,
+            rig: None,
+            warm: false,
+            event_bytes: BARE_EVENT,
+            fanout: None,
+        }
     }
 
     pub(super) async fn measure(&mut self, row: Row, results: &mut Results) -> anyhow::Result<()> {
-        let size = format!("{} × {}", self.shape.sessions, number((self.shape.audience / self.shape.sessions) as f64));
+        let size = format!(
+            "{} × {}",
+            self.shape.sessions,
+            number((self.shape.audience / self.shape.sessions) as f64)
+        );
         let length = self.settings.trial_length();
         let (label, cell) = match row {
             Row::Memory => ("bytes per idle subscriber".to_owned(), self.memory().await?),
             Row::P99 | Row::Latency => {
-                let (rate, length) = if row == Row::P99 { (P99_RATE, length) } else { (1.0, length * 2) };
+                let (rate, length) = if row == Row::P99 {
+                    (P99_RATE, length)
+                } else {
+                    (1.0, length * 2)
+                };
                 let rate = self.settings.rate.unwrap_or(rate);
-                (format!("p99 at {}/s, ms", number(rate)), self.p99(row, rate, length, results).await?)
+                (
+                    format!("p99 at {}/s, ms", number(rate)),
+                    self.p99(row, rate, length, results).await?,
+                )
             }
             Row::Votes => ("votes/s held".to_owned(), self.search(row, results).await?),
-            Row::EqualBytes => ("questions/s held, equal bytes".to_owned(), self.equal_bytes(results).await?),
+            Row::EqualBytes => (
+                "questions/s held, equal bytes".to_owned(),
+                self.equal_bytes(results).await?,
+            ),
             _ => ("questions/s held".to_owned(), self.search(row, results).await?),
         };
         if row == Row::Fanout {
@@ -71,11 +93,22 @@ impl<'a> Series<'a> {
 
     async fn p99(&mut self, row: Row, rate: f64, length: Duration, results: &mut Results) -> anyhow::Result<Cell> {
         // Many times its capacity would only bury a system for a long time.
-        if self.fanout.as_ref().and_then(|cell| cell.value).is_some_and(|held| held * 3.0 < rate) {
+        if self
+            .fanout
+            .as_ref()
+            .and_then(|cell| cell.value)
+            .is_some_and(|held| held * 3.0 < rate)
+        {
             return Ok(Cell::none("not held"));
         }
-        let finding = self.trial(row, Schedule::lasting(length, rate), HELD * 4, results).await?;
-        Ok(if finding.is_complete() { Cell::p99(&finding) } else { Cell::none("not held") })
+        let finding = self
+            .trial(row, Schedule::lasting(length, rate), HELD * 4, results)
+            .await?;
+        Ok(if finding.is_complete() {
+            Cell::p99(&finding)
+        } else {
+            Cell::none("not held")
+        })
     }
 
     async fn equal_bytes(&mut self, results: &mut Results) -> anyhow::Result<Cell> {
@@ -85,7 +118,9 @@ impl<'a> Series<'a> {
                 None => self.search(Row::Fanout, results).await,
             };
         }
-        let weighed = results.plenum_bytes_per_delivery().map(|bytes| bytes as usize - FRAME_HEADER);
+        let weighed = results
+            .plenum_bytes_per_delivery()
+            .map(|bytes| bytes as usize - FRAME_HEADER);
         self.event_bytes = weighed.unwrap_or(QUESTION_EVENT).max(BARE_EVENT);
         self.search(Row::EqualBytes, results).await
     }
@@ -96,7 +131,14 @@ impl<'a> Series<'a> {
         let mut search = Search::new(guess, if quick { 1.35 } else { 1.1 });
         let mut own_limit = false;
         while let Some(rate) = fixed.or_else(|| search.next_rate()) {
-            let finding = self.trial(row, Schedule::lasting(self.settings.trial_length(), rate), HELD, results).await?;
+            let finding = self
+                .trial(
+                    row,
+                    Schedule::lasting(self.settings.trial_length(), rate),
+                    HELD,
+                    results,
+                )
+                .await?;
             search.record(rate, finding.held());
             // What matters is why the next rate up failed.
             if !finding.held() {
@@ -106,8 +148,14 @@ impl<'a> Series<'a> {
                 break;
             }
         }
-        let Some(held) = search.held else { return Ok(Cell::none("not held")) };
-        Ok(Cell { own_limit, at_least: search.failed().is_none(), ..Cell::of(held) })
+        let Some(held) = search.held else {
+            return Ok(Cell::none("not held"));
+        };
+        Ok(Cell {
+            own_limit,
+            at_least: search.failed().is_none(),
+            ..Cell::of(held)
+        })
     }
 
     async fn trial(
@@ -122,10 +170,17 @@ impl<'a> Series<'a> {
         rig.set_event_bytes(self.event_bytes);
         if !std::mem::replace(&mut self.warm, true) {
             // Compilers warm up, connections open, and every room sees its first event.
-            let rate = if self.shape.audience > 100 { schedule.per_second } else { 100.0 };
+            let rate = if self.shape.audience > 100 {
+                schedule.per_second
+            } else {
+                100.0
+            };
             rig.trial(Schedule::lasting(WARM_UP, rate), Some(HELD)).await;
         }
-        ensure!(rig.has_room_for(schedule), "the audience has too few votes to cast; shorten the trial");
+        ensure!(
+            rig.has_room_for(schedule),
+            "the audience has too few votes to cast; shorten the trial"
+        );
         let profiling = self.settings.rate.is_some();
         if profiling {
             eprintln!("{}: starting, on {}", self.system.name, rig.servers.describe());

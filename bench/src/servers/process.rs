@@ -23,9 +23,18 @@ pub(super) struct Process {
 impl Process {
     pub(super) fn spawn(name: &str, mut command: Command, log: &Path) -> anyhow::Result<Self> {
         let file = File::create(log)?;
-        let child = command.stdin(Stdio::null()).stdout(file.try_clone()?).stderr(file).spawn();
+        let child = command
+            .stdin(Stdio::null())
+            .stdout(file.try_clone()?)
+            .stderr(file)
+            .spawn();
         let child = child.with_context(|| format!("cannot start {name}"))?;
-        Ok(Self { name: name.to_owned(), command, child, log: log.to_owned() })
+        Ok(Self {
+            name: name.to_owned(),
+            command,
+            child,
+            log: log.to_owned(),
+        })
     }
 
     pub(super) fn id(&self) -> u32 {
@@ -38,12 +47,21 @@ impl Process {
             return Ok(());
         }
         let log = fs::read_to_string(&self.log)?;
-        bail!("{} did not become ready; {} ends: {}", self.name, self.log.display(), log.lines().last().unwrap_or(""))
+        bail!(
+            "{} did not become ready; {} ends: {}",
+            self.name,
+            self.log.display(),
+            log.lines().last().unwrap_or("")
+        )
     }
 
     pub(super) async fn stop(&mut self) -> anyhow::Result<()> {
         signal(self.id(), Signal::TERM);
-        ensure!(clock::eventually(START_UP, async || self.has_ended()).await, "{} did not stop", self.name);
+        ensure!(
+            clock::eventually(START_UP, async || self.has_ended()).await,
+            "{} did not stop",
+            self.name
+        );
         Ok(())
     }
 
@@ -58,7 +76,11 @@ impl Process {
             let stat = read(id, "stat");
             // The name, which may hold spaces, ends at the last parenthesis.
             let fields = stat.rsplit(')').next().unwrap_or_default().split_whitespace();
-            fields.skip(11).take(2).filter_map(|field| field.parse::<f64>().ok()).sum::<f64>()
+            fields
+                .skip(11)
+                .take(2)
+                .filter_map(|field| field.parse::<f64>().ok())
+                .sum::<f64>()
         };
         self.family().into_iter().map(ticks).sum::<f64>() / rustix::param::clock_ticks_per_second() as f64
     }
@@ -66,9 +88,13 @@ impl Process {
     /// Resident heap, stacks and shared memory, with a shared page counted once. Program text is left out.
     pub(super) fn memory_bytes(&self) -> f64 {
         let rollups: String = self.family().into_iter().map(|id| read(id, "smaps_rollup")).collect();
-        let sizes =
-            rollups.lines().filter_map(|line| line.strip_prefix("Pss_Anon:").or(line.strip_prefix("Pss_Shmem:")));
-        sizes.filter_map(|size| size.trim_end_matches("kB").trim().parse::<f64>().ok()).sum::<f64>() * 1024.0
+        let sizes = rollups
+            .lines()
+            .filter_map(|line| line.strip_prefix("Pss_Anon:").or(line.strip_prefix("Pss_Shmem:")));
+        sizes
+            .filter_map(|size| size.trim_end_matches("kB").trim().parse::<f64>().ok())
+            .sum::<f64>()
+            * 1024.0
     }
 
     fn has_ended(&mut self) -> bool {
@@ -78,7 +104,10 @@ impl Process {
     /// The process and its children, such as nginx's worker.
     fn family(&self) -> Vec<u32> {
         let children = read(self.id(), &format!("task/{}/children", self.id()));
-        [self.id()].into_iter().chain(children.split_whitespace().filter_map(|id| id.parse().ok())).collect()
+        [self.id()]
+            .into_iter()
+            .chain(children.split_whitespace().filter_map(|id| id.parse().ok()))
+            .collect()
     }
 }
 

@@ -26,7 +26,11 @@ pub(crate) struct Certificates {
 
 impl Certificates {
     pub(crate) fn load(chain: &Path, key: &Path) -> anyhow::Result<Arc<Self>> {
-        Ok(Arc::new(Self { current: RwLock::new(read(chain, key)?), chain: chain.into(), key: key.into() }))
+        Ok(Arc::new(Self {
+            current: RwLock::new(read(chain, key)?),
+            chain: chain.into(),
+            key: key.into(),
+        }))
     }
 
     pub(crate) fn acceptor(self: &Arc<Self>) -> TlsAcceptor {
@@ -73,5 +77,7 @@ fn read(chain: &Path, key: &Path) -> anyhow::Result<Arc<CertifiedKey>> {
     let key = PrivateKeyDer::from_pem_file(key)
         .with_context(|| format!("--tls-key must be a PEM file; cannot use {}", key.display()))?;
     let certified = CertifiedKey::from_der(certificates, key, &default_provider());
-    Ok(Arc::new(certified.context("--tls-key must be the key of the first certificate in --tls-cert")?))
+    Ok(Arc::new(certified.context(
+        "--tls-key must be the key of the first certificate in --tls-cert",
+    )?))
 }

@@ -22,11 +22,17 @@ enum Stream {
 
 impl Transport {
     pub(crate) fn plain(stream: TcpStream, file: OwnedSemaphorePermit) -> Self {
-        Self { stream: Stream::Plain(stream), _file: file }
+        Self {
+            stream: Stream::Plain(stream),
+            _file: file,
+        }
     }
 
     pub(super) fn tls(stream: TlsStream<TcpStream>, file: OwnedSemaphorePermit) -> Self {
-        Self { stream: Stream::Tls(Box::new(stream)), _file: file }
+        Self {
+            stream: Stream::Tls(Box::new(stream)),
+            _file: file,
+        }
     }
 }
 

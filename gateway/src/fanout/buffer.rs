@@ -75,7 +75,12 @@ impl Buffer {
     /// Starts another history. Every earlier position falls before it, so those subscribers get a snapshot.
     pub(super) fn reset(&mut self, cursor: Cursor) {
         let start = self.end() + 1;
-        *self = Self { start, cursor: Some(cursor), marks: [(cursor, start)].into(), ..Self::default() };
+        *self = Self {
+            start,
+            cursor: Some(cursor),
+            marks: [(cursor, start)].into(),
+            ..Self::default()
+        };
     }
 
     /// Returns whether there is anything new to send.
@@ -110,26 +115,45 @@ impl Buffer {
         while self.marks.front().is_some_and(|(_, position)| *position < self.start) || self.marks.len() > MOST_MARKS {
             self.marks.pop_front();
         }
-        self.snapshot.take_if(|snapshot| snapshot.position < self.start || now - snapshot.arrived > RECENT);
+        self.snapshot
+            .take_if(|snapshot| snapshot.position < self.start || now - snapshot.arrived > RECENT);
     }
 
     pub(super) fn set_snapshot(&mut self, state: Bytes, arrived: Instant) {
         let (position, cursor) = (self.end(), self.cursor.unwrap_or_default());
-        self.snapshot = Some(Snapshot { position, cursor, arrived, state, frames: Default::default() });
+        self.snapshot = Some(Snapshot {
+            position,
+            cursor,
+            arrived,
+            state,
+            frames: Default::default(),
+        });
     }
 
     /// Where a client that holds `cursor` goes on from, if it may.
     pub(super) fn resume(&self, cursor: Cursor) -> Option<Position> {
-        let index = self.marks.binary_search_by_key(&cursor.sequence, |(mark, _)| mark.sequence).ok()?;
+        let index = self
+            .marks
+            .binary_search_by_key(&cursor.sequence, |(mark, _)| mark.sequence)
+            .ok()?;
         let (mark, position) = self.marks[index];
         (mark == cursor && cursor.sequence >= self.floor).then_some(position)
     }
 
     /// The snapshot, if there is one at least as new as `not_before`.
     pub(super) fn snapshot(&self, not_before: Position, stream: &str, framing: Framing) -> Option<Rendered> {
-        let Snapshot { position, cursor, state, frames, .. } =
-            self.snapshot.as_ref().filter(|it| it.position >= not_before)?;
-        let render = || framing.wrap(Some(*cursor), state.len(), |out| write_snapshot(out, stream, *cursor, state));
+        let Snapshot {
+            position,
+            cursor,
+            state,
+            frames,
+            ..
+        } = self.snapshot.as_ref().filter(|it| it.position >= not_before)?;
+        let render = || {
+            framing.wrap(Some(*cursor), state.len(), |out| {
+                write_snapshot(out, stream, *cursor, state)
+            })
+        };
         Some(Rendered {
             frame: frames[framing as usize].get_or_init(render).clone(),
             position: *position,
@@ -141,20 +165,30 @@ impl Buffer {
     pub(super) fn events(&self, from: Position, stream: &str, framing: Framing) -> Option<Rendered> {
         let first = usize::try_from(from.checked_sub(self.start)?).ok()?;
         let (mut last, mut bytes) = (first, 0);
-        while let Some(chunk) =
-            self.chunks.get(last).filter(|chunk| bytes == 0 || bytes + chunk.events.len() <= FRAME_BYTES)
+        while let Some(chunk) = self
+            .chunks
+            .get(last)
+            .filter(|chunk| bytes == 0 || bytes + chunk.events.len() <= FRAME_BYTES)
         {
             bytes += chunk.events.len() + 1;
             last += 1;
         }
-        let cursor = if last == self.chunks.len() { self.cursor? } else { self.chunks[last - 1].cursor };
+        let cursor = if last == self.chunks.len() {
+            self.cursor?
+        } else {
+            self.chunks[last - 1].cursor
+        };
         let lists = self
             .chunks
             .range(first..last)
             .filter(|chunk| !chunk.fleeting || chunk.arrived.elapsed() < FLEETING)
             .map(|chunk| &chunk.events[..]);
         let frame = framing.wrap(Some(cursor), bytes, |out| write_events(out, stream, cursor, lists));
-        Some(Rendered { frame, position: self.start + last as u64, cursor })
+        Some(Rendered {
+            frame,
+            position: self.start + last as u64,
+            cursor,
+        })
     }
 }
 
@@ -170,8 +204,12 @@ mod tests {
         let mut buffer = Buffer::default();
         buffer.reset(cursor(0));
         for &(sequence, events, floor) in updates {
-            let update =
-                Update { cursor: Some(cursor(sequence)), events: events.to_owned().into(), floor, ..Update::default() };
+            let update = Update {
+                cursor: Some(cursor(sequence)),
+                events: events.to_owned().into(),
+                floor,
+                ..Update::default()
+            };
             buffer.push(&update, Instant::now());
         }
         buffer
@@ -202,7 +240,12 @@ mod tests {
     fn old_reactions_are_not_replayed() {
         let mut buffer = buffer(&[(1, "a", 0)]);
         for (events, ago) in [("old", FLEETING), ("new", Duration::ZERO)] {
-            let update = Update { cursor: Some(cursor(1)), events: events.into(), fleeting: true, ..Update::default() };
+            let update = Update {
+                cursor: Some(cursor(1)),
+                events: events.into(),
+                fleeting: true,
+                ..Update::default()
+            };
             buffer.push(&update, Instant::now() - ago);
         }
         assert_eq!(replay(&buffer, cursor(0)).unwrap(), "a,new");
@@ -213,7 +256,12 @@ mod tests {
         let events = "x".repeat(100_000);
         let buffer = buffer(&(1..100).map(|sequence| (sequence, &*events, 0)).collect::<Vec<_>>());
         assert!(buffer.bytes <= MOST_BYTES && buffer.events(1, "s", Framing::Sse).is_none());
-        let rendered = buffer.events(buffer.resume(cursor(90)).unwrap(), "s", Framing::WebSocket).unwrap();
-        assert_eq!((rendered.cursor, Some(rendered.position)), (cursor(92), buffer.resume(cursor(92))));
+        let rendered = buffer
+            .events(buffer.resume(cursor(90)).unwrap(), "s", Framing::WebSocket)
+            .unwrap();
+        assert_eq!(
+            (rendered.cursor, Some(rendered.position)),
+            (cursor(92), buffer.resume(cursor(92)))
+        );
     }
 }

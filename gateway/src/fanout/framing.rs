@@ -40,10 +40,15 @@ impl Framing {
         // The header depends on the length, so room is left for it and the rest is skipped.
         out.resize(LONGEST_HEADER, 0);
         write(&mut out);
-        let header = FrameHeader { opcode: OpCode::Data(Data::Text), ..FrameHeader::default() };
+        let header = FrameHeader {
+            opcode: OpCode::Data(Data::Text),
+            ..FrameHeader::default()
+        };
         let length = (out.len() - LONGEST_HEADER) as u64;
         let start = LONGEST_HEADER - header.len(length);
-        header.format(length, &mut &mut out[start..]).expect("the header fits the room left for it");
+        header
+            .format(length, &mut &mut out[start..])
+            .expect("the header fits the room left for it");
         Bytes::from(out).slice(start..)
     }
 }

@@ -68,7 +68,11 @@ impl Lane {
     /// `renderer` is made only once the work is taken, so that it sees all that the work is about.
     pub(super) fn take_turn<'a>(&self, renderer: impl FnOnce() -> Renderer<'a>) -> Turn {
         let mut members = self.members.lock();
-        let Members { subscribers, pass, awaiting_snapshot } = &mut *members;
+        let Members {
+            subscribers,
+            pass,
+            awaiting_snapshot,
+        } = &mut *members;
         let notices: Vec<_> = {
             let mut agenda = self.agenda.lock();
             if pass.is_none() {
@@ -81,7 +85,10 @@ impl Lane {
         if notices.iter().any(|notice| matches!(notice, Notice::SnapshotArrived)) {
             woken = std::mem::take(awaiting_snapshot);
             for key in &woken {
-                subscribers.get_mut(key).into_iter().for_each(|subscriber| subscriber.listed = false);
+                subscribers
+                    .get_mut(key)
+                    .into_iter()
+                    .for_each(|subscriber| subscriber.listed = false);
             }
         }
         let mut deliver = |key: Key, subscriber: &mut Subscriber, renderer: &mut Renderer| {
@@ -126,6 +133,10 @@ impl Lane {
             agenda.notices.shrink_to(WRITES_PER_TURN / 8);
         }
         agenda.scheduled = pass.is_some() || agenda.pass.is_some() || !agenda.notices.is_empty();
-        Turn { pass: worked_on, more: agenda.scheduled, ..turn }
+        Turn {
+            pass: worked_on,
+            more: agenda.scheduled,
+            ..turn
+        }
     }
 }

@@ -61,13 +61,20 @@ impl Hub {
         closing: &CancellationToken,
     ) -> Arc<Self> {
         let lanes = tokio::runtime::Handle::current().metrics().num_workers();
-        let sweepers: Arc<[_]> =
-            (0..lanes).map(|lane| Sweeper::new(lane, pressure.clone(), delivery_seconds.clone())).collect();
+        let sweepers: Arc<[_]> = (0..lanes)
+            .map(|lane| Sweeper::new(lane, pressure.clone(), delivery_seconds.clone()))
+            .collect();
         for lane in 0..lanes {
             let (sweepers, closing) = (sweepers.clone(), closing.clone());
             tokio::spawn(async move { closing.run_until_cancelled(sweepers[lane].run()).await });
         }
-        Arc::new(Self { topics: Mutex::default(), sweepers, fleet, patience, closing: closing.clone() })
+        Arc::new(Self {
+            topics: Mutex::default(),
+            sweepers,
+            fleet,
+            patience,
+            closing: closing.clone(),
+        })
     }
 
     /// The outlet is sent the stream's first frames, or its refusal, once the node has had its say.
@@ -76,7 +83,11 @@ impl Hub {
         let mut topics = self.topics.lock();
         let topic = topics.entry(token.session).or_default()[view as usize].get_or_insert_with(|| {
             let topic = Topic::new(token.session, view, self.sweepers.clone());
-            tokio::spawn(self.closing.clone().run_until_cancelled_owned(upstream::run(self.clone(), topic.clone())));
+            tokio::spawn(
+                self.closing
+                    .clone()
+                    .run_until_cancelled_owned(upstream::run(self.clone(), topic.clone())),
+            );
             topic
         });
         let topic = topic.clone();
@@ -88,7 +99,12 @@ impl Hub {
 
     /// The link on which this gateway streams the session, which is where its commands had best go too.
     pub(crate) fn home(&self, session: SessionId) -> Option<Arc<Link>> {
-        self.topics.lock().get(&session)?.iter().flatten().find_map(|topic| topic.link())
+        self.topics
+            .lock()
+            .get(&session)?
+            .iter()
+            .flatten()
+            .find_map(|topic| topic.link())
     }
 
     pub(crate) fn topic_count(&self) -> usize {

@@ -40,10 +40,24 @@ struct Wire {
 
 impl Outlet {
     pub(crate) fn new(transport: Option<Transport>) -> Arc<Self> {
-        let framing = if transport.is_some() { Framing::WebSocket } else { Framing::Sse };
+        let framing = if transport.is_some() {
+            Framing::WebSocket
+        } else {
+            Framing::Sse
+        };
         let (backlog, waker) = (VecDeque::new(), Waker::noop().clone());
-        let wire = Wire { transport, backlog, waker, blocked: false, missed: false, finished: false };
-        Arc::new(Self { framing, wire: Mutex::new(wire) })
+        let wire = Wire {
+            transport,
+            backlog,
+            waker,
+            blocked: false,
+            missed: false,
+            finished: false,
+        };
+        Arc::new(Self {
+            framing,
+            wire: Mutex::new(wire),
+        })
     }
 
     /// Whether a sweeper may send. If not, the connection asks to catch up when it can take more.
@@ -55,7 +69,14 @@ impl Outlet {
 
     pub(crate) fn send(&self, frames: &[&Bytes]) {
         let mut wire = self.wire.lock();
-        let Wire { transport, backlog, waker, blocked, finished, .. } = &mut *wire;
+        let Wire {
+            transport,
+            backlog,
+            waker,
+            blocked,
+            finished,
+            ..
+        } = &mut *wire;
         let mut slices = [IoSlice::new(&[]); MOST_SLICES];
         let mut written = 0;
         if let Some(transport) = transport.as_mut().filter(|_| !*blocked) {
@@ -65,8 +86,13 @@ impl Outlet {
             let outcome = if let [frame] = frames {
                 transport.as_mut().poll_write(context, frame)
             } else {
-                slices.iter_mut().zip(frames).for_each(|(slice, frame)| *slice = IoSlice::new(frame));
-                transport.as_mut().poll_write_vectored(context, &slices[..frames.len().min(MOST_SLICES)])
+                slices
+                    .iter_mut()
+                    .zip(frames)
+                    .for_each(|(slice, frame)| *slice = IoSlice::new(frame));
+                transport
+                    .as_mut()
+                    .poll_write_vectored(context, &slices[..frames.len().min(MOST_SLICES)])
             };
             if let Poll::Ready(Ok(count)) = outcome {
                 written = count;
@@ -104,7 +130,13 @@ impl Outlet {
     pub(crate) fn poll_drain(&self, context: &mut Context) -> Poll<io::Result<bool>> {
         let mut wire = self.wire.lock();
         wire.waker.clone_from(context.waker());
-        let Wire { transport: Some(transport), backlog, blocked: true, .. } = &mut *wire else {
+        let Wire {
+            transport: Some(transport),
+            backlog,
+            blocked: true,
+            ..
+        } = &mut *wire
+        else {
             return Poll::Ready(Ok(false));
         };
         while let Some(frame) = backlog.front_mut() {
@@ -139,7 +171,11 @@ impl Outlet {
     }
 
     fn with_transport(&self, poll: impl FnOnce(Pin<&mut Transport>) -> Poll<io::Result<()>>) -> Poll<io::Result<()>> {
-        self.wire.lock().transport.as_mut().map_or(Poll::Ready(Ok(())), |transport| poll(Pin::new(transport)))
+        self.wire
+            .lock()
+            .transport
+            .as_mut()
+            .map_or(Poll::Ready(Ok(())), |transport| poll(Pin::new(transport)))
     }
 }
 

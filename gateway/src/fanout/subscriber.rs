@@ -65,11 +65,20 @@ pub(super) enum Delivery {
 impl<'a> Renderer<'a> {
     pub(super) fn new(buffer: &'a RwLock<Buffer>, stream: &'a str) -> Self {
         let held = buffer.read();
-        Self { buffer, stream, end: held.end(), cursor: held.cursor().unwrap_or_default(), recent: [None, None] }
+        Self {
+            buffer,
+            stream,
+            end: held.end(),
+            cursor: held.cursor().unwrap_or_default(),
+            recent: [None, None],
+        }
     }
 
     fn events(&mut self, from: Position, framing: Framing) -> Option<&Rendered> {
-        if self.recent[framing as usize].as_ref().is_none_or(|(rendered_from, _)| *rendered_from != from) {
+        if self.recent[framing as usize]
+            .as_ref()
+            .is_none_or(|(rendered_from, _)| *rendered_from != from)
+        {
             let rendered = self.buffer.read().events(from, self.stream, framing)?;
             self.keep_up_with(&rendered);
             self.recent[framing as usize] = Some((from, rendered));
@@ -95,11 +104,24 @@ impl Subscriber {
     pub(super) fn new(outlet: Arc<Outlet>, role: Role, mut request: Request) -> Self {
         let reference = request.reference.take();
         let place = Place::Entering(Box::new((request, Instant::now())));
-        Self { outlet, role, place, reference, mine: Box::default(), mine_due: false, greeted: false, listed: false }
+        Self {
+            outlet,
+            role,
+            place,
+            reference,
+            mine: Box::default(),
+            mine_due: false,
+            greeted: false,
+            listed: false,
+        }
     }
 
     pub(super) fn entering_since(&self) -> Option<Instant> {
-        if let Place::Entering(entering) = &self.place { Some(entering.1) } else { None }
+        if let Place::Entering(entering) = &self.place {
+            Some(entering.1)
+        } else {
+            None
+        }
     }
 
     /// Takes the node's admission, or a later change to the participant's own part.
@@ -109,9 +131,18 @@ impl Subscriber {
         }
         if let Place::Entering(entering) = &mut self.place {
             let (request, _) = &mut **entering;
-            request.verdict.take().into_iter().for_each(|verdict| _ = verdict.send(Ok(())));
+            request
+                .verdict
+                .take()
+                .into_iter()
+                .for_each(|verdict| _ = verdict.send(Ok(())));
             let resumed = request.after.and_then(|after| renderer.buffer.read().resume(after));
-            self.place = resumed.map_or(Place::WantsSnapshot { not_before: renderer.end }, Place::At);
+            self.place = resumed.map_or(
+                Place::WantsSnapshot {
+                    not_before: renderer.end,
+                },
+                Place::At,
+            );
             self.mine_due = true;
         }
     }
@@ -186,11 +217,14 @@ impl Subscriber {
         let caught_up = shared.is_none_or(|shared| shared.position >= end);
         let own = (self.mine_due && caught_up && (shared.is_none() || !self.mine.is_empty())).then(|| {
             let cursor = shared.map_or(cursor, |shared| shared.cursor);
-            framing
-                .wrap(Some(cursor), self.mine.len(), |out| write_events(out, stream, cursor, [&*self.mine].into_iter()))
+            framing.wrap(Some(cursor), self.mine.len(), |out| {
+                write_events(out, stream, cursor, [&*self.mine].into_iter())
+            })
         });
-        let frames: Vec<_> =
-            [greeting.as_ref(), shared.map(|shared| &shared.frame), own.as_ref()].into_iter().flatten().collect();
+        let frames: Vec<_> = [greeting.as_ref(), shared.map(|shared| &shared.frame), own.as_ref()]
+            .into_iter()
+            .flatten()
+            .collect();
         self.outlet.send(&frames);
         self.mine_due &= !caught_up;
         self.greeted = true;

@@ -23,7 +23,13 @@ pub(super) struct Sweeper {
 
 impl Sweeper {
     pub(super) fn new(lane: usize, pressure: Arc<Pressure>, delivery_seconds: Histogram) -> Self {
-        Self { lane, queue: Mutex::default(), work: Notify::new(), pressure, delivery_seconds }
+        Self {
+            lane,
+            queue: Mutex::default(),
+            work: Notify::new(),
+            pressure,
+            delivery_seconds,
+        }
     }
 
     pub(super) fn schedule(&self, topic: Arc<Topic>) {
@@ -45,7 +51,9 @@ impl Sweeper {
     fn sweep(&self) -> bool {
         let mut writes = 0;
         while writes < WRITES_PER_TURN {
-            let Some(topic) = self.queue.lock().pop_front() else { return false };
+            let Some(topic) = self.queue.lock().pop_front() else {
+                return false;
+            };
             let turn = topic.take_turn(self.lane);
             writes += turn.writes.max(1);
             if let Some((stamp, complete)) = turn.pass {

@@ -135,7 +135,9 @@ impl Topic {
                 .filter(|(key, it)| chosen(**key, it))
                 .map(|(key, _)| *key)
                 .collect();
-            keys.into_iter().filter_map(|key| self.remove_from(home, key)).for_each(|it| it.end(problem, &self.name));
+            keys.into_iter()
+                .filter_map(|key| self.remove_from(home, key))
+                .for_each(|it| it.end(problem, &self.name));
         }
     }
 
@@ -152,7 +154,11 @@ impl Topic {
         let mut members = Vec::new();
         for lane in &self.lanes {
             members.extend(
-                lane.members.lock().subscribers.iter().map(|((subject, _), it)| Caller::new(it.role, *subject)),
+                lane.members
+                    .lock()
+                    .subscribers
+                    .iter()
+                    .map(|((subject, _), it)| Caller::new(it.role, *subject)),
             );
         }
         members.dedup();
@@ -160,7 +166,13 @@ impl Topic {
         (home.stream, home.dismissal) = (Some((link.clone(), id)), None);
         home.wants_snapshot |= std::mem::take(&mut home.awaits_snapshot);
         let (session, view, after) = (self.session.0, self.view.into(), self.buffer.read().cursor());
-        home.send(upstream::Kind::Subscribe(Subscribe { session, view, after, members, insist }));
+        home.send(upstream::Kind::Subscribe(Subscribe {
+            session,
+            view,
+            after,
+            members,
+            insist,
+        }));
     }
 
     pub(super) fn detach(&self) {
@@ -170,7 +182,9 @@ impl Topic {
     }
 
     pub(super) fn wake(self: &Arc<Self>, key: Key) {
-        self.schedule(self.lane_index(key.0), |agenda| agenda.notices.push_back(Notice::Wake(key)));
+        self.schedule(self.lane_index(key.0), |agenda| {
+            agenda.notices.push_back(Notice::Wake(key))
+        });
     }
 
     pub(super) fn take_turn(&self, lane: usize) -> Turn {
@@ -218,8 +232,16 @@ impl Topic {
             .lock()
             .notices
             .retain(|notice| !matches!(notice, Notice::Admit { subject: admitted, .. } if *admitted == subject));
-        let keys: Vec<_> = lane.members.lock().subscribers.range(keys_of(subject)).map(|(key, _)| *key).collect();
-        keys.into_iter().filter_map(|key| self.remove_from(home, key)).for_each(|it| it.end(problem, &self.name));
+        let keys: Vec<_> = lane
+            .members
+            .lock()
+            .subscribers
+            .range(keys_of(subject))
+            .map(|(key, _)| *key)
+            .collect();
+        keys.into_iter()
+            .filter_map(|key| self.remove_from(home, key))
+            .for_each(|it| it.end(problem, &self.name));
     }
 }
 
@@ -234,28 +256,45 @@ impl StreamSink for Topic {
             Kind::Update(update) => {
                 if self.buffer.write().push(&update, now) {
                     let ago = Some(Duration::from_micros(update.asked_us_ago.into())).filter(|ago| !ago.is_zero());
-                    self.schedule_pass(Stamp { arrived: now, asked: ago.and_then(|ago| now.checked_sub(ago)) });
+                    self.schedule_pass(Stamp {
+                        arrived: now,
+                        asked: ago.and_then(|ago| now.checked_sub(ago)),
+                    });
                 }
             }
             Kind::Reset(cursor) => {
                 self.buffer.write().reset(cursor);
-                self.schedule_pass(Stamp { arrived: now, asked: None });
+                self.schedule_pass(Stamp {
+                    arrived: now,
+                    asked: None,
+                });
             }
             Kind::Snapshot(snapshot) => {
                 home.awaits_snapshot = false;
                 home.next_snapshot =
                     Some(now + Duration::from_secs_f64(snapshot.state.len() as f64 / SNAPSHOT_BYTES_PER_SECOND));
-                self.buffer.write().set_snapshot(bytes::Bytes::copy_from_slice(&snapshot.state), now);
+                self.buffer
+                    .write()
+                    .set_snapshot(bytes::Bytes::copy_from_slice(&snapshot.state), now);
                 (0..self.lanes.len())
                     .for_each(|lane| self.schedule(lane, |agenda| agenda.notices.push_back(Notice::SnapshotArrived)));
             }
             Kind::Admit(admit) => {
-                let notice = Notice::Admit { subject: admit.subject, mine: admit.mine };
-                self.schedule(self.lane_index(admit.subject), |agenda| agenda.notices.push_back(notice));
+                let notice = Notice::Admit {
+                    subject: admit.subject,
+                    mine: admit.mine,
+                };
+                self.schedule(self.lane_index(admit.subject), |agenda| {
+                    agenda.notices.push_back(notice)
+                });
             }
             Kind::Expel(expel) => self.expel_subject(&home, expel.subject, &expel.failure.unwrap_or_default().into()),
             Kind::Declined(_) | Kind::Ended(_) => {
-                let ended = if let Kind::Ended(failure) = message { Some(failure.into()) } else { None };
+                let ended = if let Kind::Ended(failure) = message {
+                    Some(failure.into())
+                } else {
+                    None
+                };
                 home.dismissal = Some(ended.map_or(Dismissal::Declined, Dismissal::Ended));
                 self.attention.notify_one();
             }

@@ -57,7 +57,10 @@ async fn stay(hub: &Hub, topic: &Topic, link: &Link) -> Parting {
     let mut review = next_review(topic);
     loop {
         // A broken link leaves the fleet's list, which wakes this task.
-        if !changes.borrow_and_update().iter().any(|listed| std::ptr::eq(&**listed, link))
+        if !changes
+            .borrow_and_update()
+            .iter()
+            .any(|listed| std::ptr::eq(&**listed, link))
             || hub.fleet.best_standing().is_some_and(|best| best < link.standing())
         {
             return Parting::Move;
@@ -79,7 +82,11 @@ async fn stay(hub: &Hub, topic: &Topic, link: &Link) -> Parting {
             if let Some(dismissal) = home.dismissal.take() {
                 return Parting::Dismissed(dismissal);
             }
-            match home.next_snapshot.map(Instant::from_std).filter(|allowed| *allowed > now) {
+            match home
+                .next_snapshot
+                .map(Instant::from_std)
+                .filter(|allowed| *allowed > now)
+            {
                 _ if !home.wants_snapshot => {}
                 Some(allowed) => wake = wake.min(allowed),
                 None => {

@@ -69,7 +69,13 @@ impl Fleet {
             loop {
                 let link = self.next_placement(SessionId(call.session), &mut home, &[]).await.link;
                 let start = async {
-                    let mut pieces = link.client.clone().export(self.proven(call.clone())).await.ok()?.into_inner();
+                    let mut pieces = link
+                        .client
+                        .clone()
+                        .export(self.proven(call.clone()))
+                        .await
+                        .ok()?
+                        .into_inner();
                     Some((pieces.message().await.ok()??, pieces))
                 };
                 match link.closed.run_until_cancelled(start).await.flatten() {
@@ -79,7 +85,10 @@ impl Fleet {
             }
         };
         let (first, rest) = tokio::time::timeout(timeout, attempts).await.map_err(|_| no_answer())?;
-        let first = Reply { answer: Some(answer(first)?), replayed: false };
+        let first = Reply {
+            answer: Some(answer(first)?),
+            replayed: false,
+        };
         Ok(stream::iter([Ok(first)]).chain(rest).map(|piece| match piece?.answer {
             Some(Answer::Body(bytes)) => Ok(bytes),
             _ => Err(tonic::Status::internal("an export holds only pieces of a file")),

@@ -32,7 +32,9 @@ pub(super) async fn run(fleet: Arc<Fleet>, node: SocketAddr) -> SocketAddr {
             Ok((link, batches)) => {
                 pause = FIRST_PAUSE;
                 let outcome = fleet.read(&link, batches).await;
-                fleet.links.send_modify(|links| links.retain(|other| !Arc::ptr_eq(other, &link)));
+                fleet
+                    .links
+                    .send_modify(|links| links.retain(|other| !Arc::ptr_eq(other, &link)));
                 link.close();
                 outcome
             }
@@ -62,7 +64,9 @@ impl Fleet {
 
     pub(super) fn proven<T>(&self, message: T) -> Request<T> {
         let mut request = Request::new(message);
-        request.metadata_mut().insert(PROOF_HEADER, self.proof.parse().expect("a proof is base64"));
+        request
+            .metadata_mut()
+            .insert(PROOF_HEADER, self.proof.parse().expect("a proof is base64"));
         request
     }
 

@@ -49,7 +49,15 @@ struct Waiters {
 impl Link {
     pub(super) fn new(node: SocketAddr, client: NodeClient<Channel>, outbox: mpsc::Sender<Upstream>) -> Arc<Self> {
         let (closed, standing) = (CancellationToken::new(), AtomicU8::new(u8::MAX));
-        Arc::new(Self { node, closed, client, outbox, status: Mutex::default(), standing, waiters: Mutex::default() })
+        Arc::new(Self {
+            node,
+            closed,
+            client,
+            outbox,
+            status: Mutex::default(),
+            standing,
+            waiters: Mutex::default(),
+        })
     }
 
     pub(crate) fn status(&self) -> NodeStatus {
@@ -117,7 +125,9 @@ impl Link {
             (Some(message), None) => {
                 let sink = waiters.streams.get(&id).cloned();
                 drop(waiters);
-                sink.into_iter().zip([message]).for_each(|(sink, message)| sink.receive(id, message));
+                sink.into_iter()
+                    .zip([message])
+                    .for_each(|(sink, message)| sink.receive(id, message));
             }
             (None, None) => {}
         }

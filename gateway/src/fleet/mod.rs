@@ -50,15 +50,28 @@ impl Fleet {
         pressure: Arc<Pressure>,
     ) -> Arc<Self> {
         let links = watch::Sender::default();
-        Arc::new(Self { links, failures: Mutex::default(), listed, next_id: 1.into(), proof, tls, pressure })
+        Arc::new(Self {
+            links,
+            failures: Mutex::default(),
+            listed,
+            next_id: 1.into(),
+            proof,
+            tls,
+            pressure,
+        })
     }
 
     /// Keeps a dialer for each node that is listed. A dialer ends by itself once its node is not.
     pub(crate) async fn dial_for_ever(self: Arc<Self>) {
         let (mut listed, mut dialers, mut dialed) = (self.listed.clone(), JoinSet::new(), Vec::new());
         loop {
-            let new: Vec<_> =
-                listed.borrow_and_update().nodes.iter().copied().filter(|node| !dialed.contains(node)).collect();
+            let new: Vec<_> = listed
+                .borrow_and_update()
+                .nodes
+                .iter()
+                .copied()
+                .filter(|node| !dialed.contains(node))
+                .collect();
             for node in new {
                 dialed.push(node);
                 dialers.spawn(dialer::run(self.clone(), node));
@@ -88,7 +101,10 @@ impl Fleet {
     /// still asked, since only it knows whether the session is there already.
     pub(crate) fn place(&self, session: SessionId, declined: &[SocketAddr]) -> Option<Placement> {
         let link = self.best_by(session, |link| declined.contains(&link.node))?;
-        Some(Placement { insist: declined.contains(&link.node), link })
+        Some(Placement {
+            insist: declined.contains(&link.node),
+            link,
+        })
     }
 
     /// Whether a session that is on `home` would be placed elsewhere today.
@@ -102,8 +118,13 @@ impl Fleet {
     }
 
     fn best_by(&self, session: SessionId, shunned: impl Fn(&Link) -> bool) -> Option<Arc<Link>> {
-        let rank =
-            |link: &&Arc<Link>| (link.standing(), shunned(link), Reverse(discovery::score(session.0, link.node)));
+        let rank = |link: &&Arc<Link>| {
+            (
+                link.standing(),
+                shunned(link),
+                Reverse(discovery::score(session.0, link.node)),
+            )
+        };
         self.links.borrow().iter().min_by_key(rank).cloned()
     }
 
@@ -117,19 +138,37 @@ impl Fleet {
 
     pub(crate) fn health(&self) -> Health {
         let statuses: Vec<_> = self.links().iter().map(|link| (link.node, link.status())).collect();
-        let mut ready = statuses.iter().filter(|(_, status)| status.unready.is_empty() && !status.draining).peekable();
+        let mut ready = statuses
+            .iter()
+            .filter(|(_, status)| status.unready.is_empty() && !status.draining)
+            .peekable();
         if ready.peek().is_some() {
-            let degraded = ready.map(|(_, status)| &status.degraded).find(|reason| !reason.is_empty());
+            let degraded = ready
+                .map(|(_, status)| &status.degraded)
+                .find(|reason| !reason.is_empty());
             return degraded.cloned().map_or(Health::Ok, Health::Degraded);
         }
-        let linked = statuses
-            .into_iter()
-            .map(|(node, status)| (node, if status.draining { "draining".into() } else { status.unready }));
-        let reasons = linked.chain(self.failures()).map(|(node, reason)| format!("{node}: {reason}"));
+        let linked = statuses.into_iter().map(|(node, status)| {
+            (
+                node,
+                if status.draining {
+                    "draining".into()
+                } else {
+                    status.unready
+                },
+            )
+        });
+        let reasons = linked
+            .chain(self.failures())
+            .map(|(node, reason)| format!("{node}: {reason}"));
         let reasons: Vec<_> = reasons.chain(self.listed.borrow().error.clone()).collect();
         Health::Unready(format!(
             "no node is ready ({})",
-            if reasons.is_empty() { "connecting".into() } else { reasons.join("; ") }
+            if reasons.is_empty() {
+                "connecting".into()
+            } else {
+                reasons.join("; ")
+            }
         ))
     }
 }

@@ -10,18 +10,35 @@ use super::Visit;
 use crate::Gateway;
 
 /// Interfaces of containers, virtual machines and tunnels, which no phone is on.
-const VIRTUAL: &[&str] =
-    &["docker", "br-", "bridge", "veth", "virbr", "vmnet", "vbox", "tun", "utun", "wg", "tailscale", "zt"];
+const VIRTUAL: &[&str] = &[
+    "docker",
+    "br-",
+    "bridge",
+    "veth",
+    "virbr",
+    "vmnet",
+    "vbox",
+    "tun",
+    "utun",
+    "wg",
+    "tailscale",
+    "zt",
+];
 
 impl Gateway {
     fn trusts(&self, address: IpAddr) -> bool {
-        self.options.trusted_proxies.iter().any(|network| network.contains(&address))
+        self.options
+            .trusted_proxies
+            .iter()
+            .any(|network| network.contains(&address))
     }
 
     /// The client's address as limits count it: the last that no trusted proxy vouches past, and for IPv6 its /64.
     pub(super) fn client(&self, visit: Visit, headers: &HeaderMap) -> IpAddr {
         let lines = headers.get_all("x-forwarded-for").iter().rev();
-        let mut hops = lines.flat_map(|line| line.to_str().unwrap_or_default().rsplit(',')).map(parse_hop);
+        let mut hops = lines
+            .flat_map(|line| line.to_str().unwrap_or_default().rsplit(','))
+            .map(parse_hop);
         let mut client = visit.peer;
         while self.trusts(client)
             && let Some(Some(hop)) = hops.next()
@@ -41,14 +58,17 @@ impl Gateway {
 
     /// The host that the browser asked for.
     pub(super) fn host(&self, visit: Visit, headers: &HeaderMap) -> Option<Authority> {
-        let host = self.forwarded(visit, headers, "x-forwarded-host").or_else(|| headers.get(HOST)?.to_str().ok())?;
+        let host = self
+            .forwarded(visit, headers, "x-forwarded-host")
+            .or_else(|| headers.get(HOST)?.to_str().ok())?;
         host.parse().ok().filter(|_| !host.contains('@'))
     }
 
     /// The address of the site as the caller sees it, with no slash at its end.
     pub(super) fn site(&self, visit: Visit, headers: &HeaderMap) -> String {
         self.site_at(
-            self.host(visit, headers).map_or(self.listening.to_string(), |host| host.to_string()),
+            self.host(visit, headers)
+                .map_or(self.listening.to_string(), |host| host.to_string()),
             visit,
             headers,
         )
@@ -58,9 +78,17 @@ impl Gateway {
     pub(super) fn site_for_others(&self, visit: Visit, headers: &HeaderMap) -> String {
         let is_local = |host: Authority| {
             let name = host.host().trim_matches(['[', ']']);
-            name == "localhost" || name.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback() || ip.is_unspecified())
+            name == "localhost"
+                || name
+                    .parse::<IpAddr>()
+                    .is_ok_and(|ip| ip.is_loopback() || ip.is_unspecified())
         };
-        match self.host(visit, headers).is_none_or(is_local).then(|| lan_address(self.listening)).flatten() {
+        match self
+            .host(visit, headers)
+            .is_none_or(is_local)
+            .then(|| lan_address(self.listening))
+            .flatten()
+        {
             Some(address) => self.site_at(address.to_string(), visit, headers),
             None => self.site(visit, headers),
         }
@@ -72,8 +100,9 @@ impl Gateway {
         }
         let secure =
             self.options.tls_cert.is_some() || self.forwarded(visit, headers, "x-forwarded-proto") == Some("https");
-        let prefix =
-            self.forwarded(visit, headers, "x-forwarded-prefix").and_then(|prefix| prefix.parse::<PathAndQuery>().ok());
+        let prefix = self
+            .forwarded(visit, headers, "x-forwarded-prefix")
+            .and_then(|prefix| prefix.parse::<PathAndQuery>().ok());
         let prefix = prefix.as_ref().map_or("", |prefix| prefix.path().trim_end_matches('/'));
         format!("{}://{host}{prefix}", if secure { "https" } else { "http" })
     }
@@ -90,7 +119,10 @@ pub fn lan_address(listening: SocketAddr) -> Option<SocketAddr> {
     if !listening.ip().is_unspecified() {
         return Some(listening).filter(|address| !address.ip().is_loopback());
     }
-    let interfaces = if_addrs::get_if_addrs().ok()?.into_iter().filter(|interface| interface.is_oper_up());
+    let interfaces = if_addrs::get_if_addrs()
+        .ok()?
+        .into_iter()
+        .filter(|interface| interface.is_oper_up());
     let candidates = interfaces.filter_map(|interface| match interface.ip() {
         IpAddr::V4(address) if !address.is_loopback() => Some((interface.name, address)),
         _ => None,
@@ -102,5 +134,9 @@ pub fn lan_address(listening: SocketAddr) -> Option<SocketAddr> {
 
 fn unlikeliness(interface: &str, address: Ipv4Addr) -> (bool, bool, bool) {
     let interface = interface.to_lowercase();
-    (address.is_link_local(), VIRTUAL.iter().any(|prefix| interface.starts_with(prefix)), !address.is_private())
+    (
+        address.is_link_local(),
+        VIRTUAL.iter().any(|prefix| interface.starts_with(prefix)),
+        !address.is_private(),
+    )
 }

@@ -33,7 +33,9 @@ pub(super) async fn read(mut body: Incoming, limits: &Limits) -> Result<Bytes, P
         }
     }
     // A client that is still sending would see a reset connection in place of the refusal.
-    tokio::spawn(tokio::time::timeout(DISCARD, async move { while let Some(Ok(_)) = body.frame().await {} }));
+    tokio::spawn(tokio::time::timeout(DISCARD, async move {
+        while let Some(Ok(_)) = body.frame().await {}
+    }));
     Err(Code::TooLarge.because(format!("A request's body may have {limit} bytes.")))
 }
 
@@ -60,7 +62,9 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
         let given = given.collect::<Vec<_>>().join("&");
         let query = serde_urlencoded::Deserializer::new(url::form_urlencoded::parse(given.as_bytes()));
         let parsed = serde_path_to_error::deserialize(query);
-        Ok(Self(parsed.map_err(|error| Code::Invalid.because(format!("The query is not valid: {error}.")))?))
+        Ok(Self(parsed.map_err(|error| {
+            Code::Invalid.because(format!("The query is not valid: {error}."))
+        })?))
     }
 }
 
@@ -76,7 +80,9 @@ pub(crate) fn parse_json<T: DeserializeOwned>(json: &[u8]) -> Result<T, Problem>
         }
         // Again, slowly, to name the field.
         let named = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_slice(json)).err();
-        Code::Invalid
-            .because(format!("A field is not valid: {}.", named.map_or(error.to_string(), |named| named.to_string())))
+        Code::Invalid.because(format!(
+            "A field is not valid: {}.",
+            named.map_or(error.to_string(), |named| named.to_string())
+        ))
     })
 }

@@ -36,8 +36,13 @@ impl FromRequestParts<Arc<Gateway>> for Member {
     async fn from_request_parts(parts: &mut Parts, gateway: &Arc<Gateway>) -> Result<Self, Refusal> {
         let token = gateway.verify(bearer(&parts.headers)?)?;
         let visit = *parts.extensions.get().expect("every request is given its visit");
-        let mut member =
-            Self { gateway: gateway.clone(), token, visit, target: String::new(), key: given_key(&parts.headers)? };
+        let mut member = Self {
+            gateway: gateway.clone(),
+            token,
+            visit,
+            target: String::new(),
+            key: given_key(&parts.headers)?,
+        };
         let path = RawPathParams::from_request_parts(parts, gateway).await;
         for (name, value) in &path.map_err(|_| Code::NotFound.because("The path is not UTF-8."))? {
             if name != "id" {
@@ -64,7 +69,9 @@ impl Member {
             // A client that gives up and retries must still have its allowance put right, so this outlives the request.
             let member = self.clone();
             let asking = tokio::spawn(async move { member.charge_and_send(action).await }.in_current_span());
-            return asking.await.unwrap_or_else(|_| Err(Code::Unavailable.because("This gateway is stopping.")));
+            return asking
+                .await
+                .unwrap_or_else(|_| Err(Code::Unavailable.because("This gateway is stopping.")));
         }
         match self.charge_and_send(action).await? {
             Answer::Body(body) if priority != Priority::Staff => pressure.hold(body).map(Answer::Body),
@@ -74,8 +81,10 @@ impl Member {
 
     /// Charges for a request that is no command, unless it ends in a 503.
     pub(crate) async fn charged<T>(&self, request: impl Future<Output = Result<T, Problem>>) -> Result<T, Problem> {
-        let (allowance, who) =
-            (self.gateway.allowances.requests_of(self.token.caller.role()), &self.token.caller.subject);
+        let (allowance, who) = (
+            self.gateway.allowances.requests_of(self.token.caller.role()),
+            &self.token.caller.subject,
+        );
         allowance.take(who)?;
         let outcome = request.await;
         if outcome.as_ref().is_err_and(|problem| problem.code.is_transient()) {
@@ -88,18 +97,34 @@ impl Member {
         let (role, who) = (self.token.caller.role(), &self.token.caller.subject);
         let allowances = &self.gateway.allowances;
         let asking = role == Role::Participant && matches!(action, Action::Ask(_));
-        let allowance = if asking { &allowances.asks } else { allowances.requests_of(role) };
+        let allowance = if asking {
+            &allowances.asks
+        } else {
+            allowances.requests_of(role)
+        };
         let given_key = self.key.filter(|_| action.needs_key());
         // Only the session knows whether a request is a retry, so one that may be goes on to find out.
         let refusal = allowance.take(who).err();
-        if let Some(refusal) =
-            refusal.as_ref().filter(|_| given_key.is_none() || allowances.fruitless.take(who).is_err())
+        if let Some(refusal) = refusal
+            .as_ref()
+            .filter(|_| given_key.is_none() || allowances.fruitless.take(who).is_err())
         {
             return Err(refusal.clone());
         }
-        let key = given_key
-            .or_else(|| action.needs_key().then(|| Key { high: now_ms() as u64, low: rand::random(), made: true }));
-        let outcome = self.send(Call { key, replay_only: refusal.is_some(), ..self.call_for(action) }).await;
+        let key = given_key.or_else(|| {
+            action.needs_key().then(|| Key {
+                high: now_ms() as u64,
+                low: rand::random(),
+                made: true,
+            })
+        });
+        let outcome = self
+            .send(Call {
+                key,
+                replay_only: refusal.is_some(),
+                ..self.call_for(action)
+            })
+            .await;
 
         let code = outcome.as_ref().err().map(|problem| problem.code);
         let retried = matches!(outcome, Ok((_, true))) || code == Some(Code::Gone);
@@ -116,20 +141,39 @@ impl Member {
     }
 
     pub(super) fn call_for(&self, action: Action) -> Call {
-        self.call(call::Request::Command(Command { target: self.target.clone(), action: Some(action) }))
+        self.call(call::Request::Command(Command {
+            target: self.target.clone(),
+            action: Some(action),
+        }))
     }
 
     pub(super) fn call(&self, request: call::Request) -> Call {
         let trace = trace::traceparent(&tracing::Span::current());
-        let context =
-            Context { request_id: self.visit.request_id, caller: Some(self.token.caller), timeout_ms: 0, trace };
-        Call { context: Some(context), session: self.token.session.0, request: Some(request), ..Call::default() }
+        let context = Context {
+            request_id: self.visit.request_id,
+            caller: Some(self.token.caller),
+            timeout_ms: 0,
+            trace,
+        };
+        Call {
+            context: Some(context),
+            session: self.token.session.0,
+            request: Some(request),
+            ..Call::default()
+        }
     }
 
     /// Also returns whether the command had taken effect before.
     pub(super) async fn send(&self, call: Call) -> Result<(Answer, bool), Problem> {
         let gateway = &self.gateway;
-        gateway.fleet.call(call, gateway.hub.home(self.token.session), gateway.options.limits.request_timeout).await
+        gateway
+            .fleet
+            .call(
+                call,
+                gateway.hub.home(self.token.session),
+                gateway.options.limits.request_timeout,
+            )
+            .await
     }
 }
 
@@ -137,12 +181,16 @@ pub(super) fn bearer(headers: &HeaderMap) -> Result<&str, Problem> {
     let credentials = headers
         .get(header::AUTHORIZATION)
         .and_then(|value| std::str::from_utf8(value.as_bytes()).ok()?.split_once(' '));
-    let token = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.trim());
+    let token = credentials
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        .map(|(_, token)| token.trim());
     token.ok_or_else(|| Code::Unauthorized.because("This route needs the header `Authorization: Bearer TOKEN`."))
 }
 
 pub(super) fn given_key(headers: &HeaderMap) -> Result<Option<Key>, Problem> {
-    let Some(key) = headers.get("idempotency-key").filter(|key| !key.is_empty()) else { return Ok(None) };
+    let Some(key) = headers.get("idempotency-key").filter(|key| !key.is_empty()) else {
+        return Ok(None);
+    };
     if key.len() > LONGEST_KEY {
         return Err(Code::Invalid.because(format!("An Idempotency-Key may have {LONGEST_KEY} bytes.")));
     }

@@ -50,22 +50,38 @@ pub(crate) fn router(gateway: &Arc<Gateway>, admin: &Admin) -> Router {
         .fallback(async || Refusal(Code::NotFound.because("There is no such route.")))
         .with_state(gateway.clone());
     // A proxy may pass the public URL's path on, or strip it.
-    match gateway.options.public_url.as_ref().map(|url| url.path().trim_end_matches('/')) {
+    match gateway
+        .options
+        .public_url
+        .as_ref()
+        .map(|url| url.path().trim_end_matches('/'))
+    {
         None | Some("") => site,
         Some(prefix) => {
             let with_slash = format!("{prefix}/");
             let redirect = axum::response::Redirect::permanent(&with_slash);
-            site.clone().route(prefix, axum::routing::get(async move || redirect)).nest_service(&with_slash, site)
+            site.clone()
+                .route(prefix, axum::routing::get(async move || redirect))
+                .nest_service(&with_slash, site)
         }
     }
 }
 
 pub(crate) async fn handle(gateway: &Gateway, router: &Router, peer: IpAddr, request: Request<Incoming>) -> Response {
-    let (visit, started) = (Visit { request_id: rand::random(), peer: peer.to_canonical() }, Instant::now());
+    let (visit, started) = (
+        Visit {
+            request_id: rand::random(),
+            peer: peer.to_canonical(),
+        },
+        Instant::now(),
+    );
     let request_id = format!("{:016x}", visit.request_id);
     let method = request.method().clone();
     let span = tracing::info_span!(target: trace::TARGET, "request", otel.kind = "server", request_id, %method);
-    let traceparent = request.headers().get(trace::HEADER).and_then(|value| value.to_str().ok());
+    let traceparent = request
+        .headers()
+        .get(trace::HEADER)
+        .and_then(|value| value.to_str().ok());
     let span = trace::follow(span, traceparent.unwrap_or_default());
     let mut response = route(gateway, router, visit, request).instrument(span).await;
 
@@ -77,11 +93,19 @@ pub(crate) async fn handle(gateway: &Gateway, router: &Router, peer: IpAddr, req
         tracing::warn!(request_id, %method, status, "could not reach a node or its store");
     }
     let headers = response.headers_mut();
-    headers.insert(REQUEST_ID, HeaderValue::try_from(request_id).expect("hex digits make a header"));
+    headers.insert(
+        REQUEST_ID,
+        HeaderValue::try_from(request_id).expect("hex digits make a header"),
+    );
     headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
-    headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
+    headers
+        .entry(header::CACHE_CONTROL)
+        .or_insert(HeaderValue::from_static("no-store"));
     if gateway.options.tls_cert.is_some() {
-        headers.insert(header::STRICT_TRANSPORT_SECURITY, HeaderValue::from_static("max-age=15552000"));
+        headers.insert(
+            header::STRICT_TRANSPORT_SECURITY,
+            HeaderValue::from_static("max-age=15552000"),
+        );
     }
     response
 }
@@ -100,9 +124,16 @@ async fn route(gateway: &Gateway, router: &Router, visit: Visit, request: Reques
             response
         }
     };
-    cors.into_iter().flatten().fold(response, |response, cors| cors.allow(response))
+    cors.into_iter()
+        .flatten()
+        .fold(response, |response, cors| cors.allow(response))
 }
 
 fn json_response(status: axum::http::StatusCode, json: impl Into<Body>) -> Response {
-    (status, [(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))], json.into()).into_response()
+    (
+        status,
+        [(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))],
+        json.into(),
+    )
+        .into_response()
 }

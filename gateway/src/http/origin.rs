@@ -15,18 +15,35 @@ pub(super) struct Cors(HeaderValue);
 
 /// `None` for our own pages and for callers that are no browser.
 pub(super) fn check(gateway: &Gateway, visit: Visit, headers: &HeaderMap) -> Result<Option<Cors>, Problem> {
-    let Some(value) = headers.get(header::ORIGIN) else { return Ok(None) };
+    let Some(value) = headers.get(header::ORIGIN) else {
+        return Ok(None);
+    };
     let origin = value.to_str().ok().and_then(|origin| Url::parse(origin).ok());
     if let Some(origin) = &origin {
-        if gateway.options.allowed_origins.iter().any(|allowed| allowed.origin() == origin.origin()) {
+        if gateway
+            .options
+            .allowed_origins
+            .iter()
+            .any(|allowed| allowed.origin() == origin.origin())
+        {
             return Ok(Some(Cors(value.clone())));
         }
         // A proxy may end TLS, and nginx's `$host` drops the port, so only what is known is compared.
         let same_host = gateway.host(visit, headers).is_some_and(|host| {
-            origin.host_str().is_some_and(|name| name.eq_ignore_ascii_case(host.host()))
-                && host.port_u16().is_none_or(|port| origin.port_or_known_default() == Some(port))
+            origin
+                .host_str()
+                .is_some_and(|name| name.eq_ignore_ascii_case(host.host()))
+                && host
+                    .port_u16()
+                    .is_none_or(|port| origin.port_or_known_default() == Some(port))
         });
-        if same_host || gateway.options.public_url.as_ref().is_some_and(|url| url.origin() == origin.origin()) {
+        if same_host
+            || gateway
+                .options
+                .public_url
+                .as_ref()
+                .is_some_and(|url| url.origin() == origin.origin())
+        {
             return Ok(None);
         }
     }

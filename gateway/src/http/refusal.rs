@@ -21,7 +21,12 @@ fn status_of(code: Code) -> StatusCode {
 
 pub(crate) fn problem_json(Problem { code, detail, .. }: &Problem) -> Vec<u8> {
     let title = status_of(*code).canonical_reason().unwrap_or_default();
-    to_json(&ProblemDetails { status: code.http_status(), title, code: *code, detail })
+    to_json(&ProblemDetails {
+        status: code.http_status(),
+        title,
+        code: *code,
+        detail,
+    })
 }
 
 impl IntoResponse for Refusal {
@@ -32,7 +37,10 @@ impl IntoResponse for Refusal {
         let headers = response.headers_mut();
         match status {
             StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => {
-                headers.insert(header::RETRY_AFTER, (retry_after.unwrap_or_default().as_secs() + 1).into());
+                headers.insert(
+                    header::RETRY_AFTER,
+                    (retry_after.unwrap_or_default().as_secs() + 1).into(),
+                );
             }
             StatusCode::UNAUTHORIZED => {
                 _ = headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))

@@ -33,18 +33,29 @@ impl<K: Hash + Eq + Clone> Limiter<K> {
     pub(super) fn new(quota: Quota, burst: NonZeroU32, refusal: String) -> Self {
         let (debts, clock, quota) = (Debts(Arc::default()), DefaultClock::default(), quota.allow_burst(burst));
         let limiter = RateLimiter::new(quota, debts.clone(), clock.clone());
-        Self { limiter, debts, started: clock.now(), quota, refusal }
+        Self {
+            limiter,
+            debts,
+            started: clock.now(),
+            quota,
+            refusal,
+        }
     }
 
     pub(crate) fn take(&self, key: &K) -> Result<(), Problem> {
-        self.limiter.check_key(key).map_err(|refused| self.refuse(refused.wait_time_from(self.limiter.clock().now())))
+        self.limiter
+            .check_key(key)
+            .map_err(|refused| self.refuse(refused.wait_time_from(self.limiter.clock().now())))
     }
 
     /// Whether `take` would succeed.
     pub(crate) fn check(&self, key: &K) -> Result<(), Problem> {
         let whole_at = self.debts.0.lock().get(key).copied().unwrap_or_default();
         let tolerance = self.quota.replenish_interval() * (self.quota.burst_size().get() - 1);
-        match Duration::from(whole_at).saturating_sub(self.now().into()).saturating_sub(tolerance) {
+        match Duration::from(whole_at)
+            .saturating_sub(self.now().into())
+            .saturating_sub(tolerance)
+        {
             Duration::ZERO => Ok(()),
             wait => Err(self.refuse(wait)),
         }
@@ -68,7 +79,10 @@ impl<K: Hash + Eq + Clone> Limiter<K> {
     }
 
     fn refuse(&self, wait: Duration) -> Problem {
-        Problem { retry_after: Some(wait), ..Code::RateLimited.because(self.refusal.clone()) }
+        Problem {
+            retry_after: Some(wait),
+            ..Code::RateLimited.because(self.refusal.clone())
+        }
     }
 }
 

@@ -37,7 +37,11 @@ impl Allowances {
             format!("Too many wrong {what} came from your network: the limit is {guesses}, then {later} a minute.")
         };
         Self {
-            asks: Limiter::new(Quota::per_minute(asks), asks, format!("The limit is {asks} questions a minute.")),
+            asks: Limiter::new(
+                Quota::per_minute(asks),
+                asks,
+                format!("The limit is {asks} questions a minute."),
+            ),
             requests: per_second(limits.requests_per_second, 5, "requests"),
             staff: per_second(limits.staff_requests_per_second, 5, "requests"),
             fruitless: per_second(limits.requests_per_second, 50, "retries"),
@@ -52,13 +56,19 @@ impl Allowances {
     }
 
     pub(crate) fn requests_of(&self, role: Role) -> &Limiter<u64> {
-        if role.is_staff() || role == Role::Creator { &self.staff } else { &self.requests }
+        if role.is_staff() || role == Role::Creator {
+            &self.staff
+        } else {
+            &self.requests
+        }
     }
 
     pub(crate) async fn tidy_for_ever(&self) {
         loop {
             tokio::time::sleep(TIDY).await;
-            [&self.asks, &self.requests, &self.staff, &self.fruitless].into_iter().for_each(Limiter::tidy);
+            [&self.asks, &self.requests, &self.staff, &self.fruitless]
+                .into_iter()
+                .for_each(Limiter::tidy);
             [&self.joins, &self.wrong_codes].into_iter().for_each(Limiter::tidy);
             self.wrong_passcodes.tidy();
         }
@@ -67,5 +77,9 @@ impl Allowances {
 
 fn per_second<K: std::hash::Hash + Eq + Clone>(rate: NonZeroU32, seconds_of_burst: u32, what: &str) -> Limiter<K> {
     let burst = rate.saturating_mul(NonZeroU32::MIN.saturating_add(seconds_of_burst - 1));
-    Limiter::new(Quota::per_second(rate), burst, format!("The limit is {rate} {what} a second, in bursts of {burst}."))
+    Limiter::new(
+        Quota::per_second(rate),
+        burst,
+        format!("The limit is {rate} {what} a second, in bursts of {burst}."),
+    )
 }

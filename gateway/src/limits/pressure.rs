@@ -60,7 +60,13 @@ impl Default for Pressure {
     fn default() -> Self {
         let ((lag, delivery_lag, calls), large_answers) =
             (Default::default(), Arc::new(Semaphore::new(LARGE_ANSWERS_BYTES)));
-        Self { lag, delivery_lag, calls, calls_by_partition: [const { AtomicU64::new(0) }; PARTITIONS], large_answers }
+        Self {
+            lag,
+            delivery_lag,
+            calls,
+            calls_by_partition: [const { AtomicU64::new(0) }; PARTITIONS],
+            large_answers,
+        }
     }
 }
 
@@ -73,8 +79,14 @@ impl Pressure {
     }
 
     pub(crate) fn admit(&self, priority: Priority, session: Option<SessionId>) -> Result<(), Problem> {
-        let own = session.map_or(0, |session| self.calls_of(session).load(Relaxed) * 100 / TOLERABLE_CALLS);
-        if self.percent().max(own) >= priority as u64 { Err(too_busy()) } else { Ok(()) }
+        let own = session.map_or(0, |session| {
+            self.calls_of(session).load(Relaxed) * 100 / TOLERABLE_CALLS
+        });
+        if self.percent().max(own) >= priority as u64 {
+            Err(too_busy())
+        } else {
+            Ok(())
+        }
     }
 
     pub(crate) fn is_strained(&self) -> bool {
@@ -82,7 +94,10 @@ impl Pressure {
     }
 
     pub(crate) fn wait(&self, session: SessionId) -> Waiting<'_> {
-        let waiting = Waiting { all: &self.calls, partition: self.calls_of(session) };
+        let waiting = Waiting {
+            all: &self.calls,
+            partition: self.calls_of(session),
+        };
         if waiting.partition.fetch_add(1, Relaxed) < MOST_CALLS_BLAMED_ON_ALL {
             waiting.all.fetch_add(1, Relaxed);
         }
@@ -98,12 +113,17 @@ impl Pressure {
         if body.len() < LARGE_ANSWER_BYTES {
             return Ok(body);
         }
-        let room = self.large_answers.clone().try_acquire_many_owned(body.len() as u32).map_err(|_| too_busy())?;
+        let room = self
+            .large_answers
+            .clone()
+            .try_acquire_many_owned(body.len() as u32)
+            .map_err(|_| too_busy())?;
         Ok(Bytes::from_owner(LargeAnswer { body, _room: room }))
     }
 
     pub(crate) fn note_delivery_lag(&self, lag: Duration) {
-        self.delivery_lag.fetch_max(percent(lag, TOLERABLE_DELIVERY_LAG), Relaxed);
+        self.delivery_lag
+            .fetch_max(percent(lag, TOLERABLE_DELIVERY_LAG), Relaxed);
     }
 
     /// Takes the least of the last few samples, so that one stall, as when a laptop wakes, refuses nobody.
@@ -151,7 +171,13 @@ mod tests {
         let served = || {
             let admitted = |priority| pressure.admit(priority, None).is_ok();
             let (reactions, tallies) = (admitted(Priority::Reaction), !pressure.is_strained());
-            [reactions, tallies, admitted(Priority::NewSocket), admitted(Priority::Audience), admitted(Priority::Staff)]
+            [
+                reactions,
+                tallies,
+                admitted(Priority::NewSocket),
+                admitted(Priority::Audience),
+                admitted(Priority::Staff),
+            ]
         };
         let (mut calls, mut stages) = (Vec::new(), vec![served()]);
         while pressure.admit(Priority::Staff, None).is_ok() {
@@ -159,7 +185,12 @@ mod tests {
             stages.push(served());
         }
         stages.dedup();
-        assert_eq!(stages, (0..=5).map(|shed| [0, 1, 2, 3, 4].map(|rank| rank >= shed)).collect::<Vec<_>>());
+        assert_eq!(
+            stages,
+            (0..=5)
+                .map(|shed| [0, 1, 2, 3, 4].map(|rank| rank >= shed))
+                .collect::<Vec<_>>()
+        );
         drop(calls);
         assert_eq!(served(), [true; 5]);
     }

@@ -28,7 +28,12 @@ pub(super) struct Streams<'a> {
 
 impl<'a> Streams<'a> {
     pub(super) fn new(gateway: &'a Arc<Gateway>) -> Self {
-        Self { gateway, open: Vec::new(), begun: false, paid_at: Instant::now() }
+        Self {
+            gateway,
+            open: Vec::new(),
+            begun: false,
+            paid_at: Instant::now(),
+        }
     }
 
     fn subscribe(&mut self, token: &str, after: Option<&str>, reference: Option<&str>, outlet: &Arc<Outlet>) {
@@ -54,11 +59,15 @@ impl<'a> Streams<'a> {
         if let Err(problem) = allowed {
             return self.refuse(&problem, Some(&stream), reference, outlet);
         }
-        let request =
-            Request { after: after.and_then(Cursor::parse), reference: reference.map(Into::into), verdict: None };
+        let request = Request {
+            after: after.and_then(Cursor::parse),
+            reference: reference.map(Into::into),
+            verdict: None,
+        };
         self.begun = true;
         self.open.reserve_exact(1);
-        self.open.push(self.gateway.hub.subscribe(token, outlet.clone(), request));
+        self.open
+            .push(self.gateway.hub.subscribe(token, outlet.clone(), request));
     }
 
     fn refuse(&self, problem: &Problem, stream: Option<&str>, reference: Option<&str>, outlet: &Outlet) {
@@ -74,16 +83,27 @@ impl Conversation for Streams<'_> {
         if self.paid_at > now + MOST_DEBT {
             return Err((CloseCode::Policy, "the limit is 100 frames a second"));
         }
-        let Message::Text(text) = message else { return Err((CloseCode::Unsupported, "frames must be JSON text")) };
+        let Message::Text(text) = message else {
+            return Err((CloseCode::Unsupported, "frames must be JSON text"));
+        };
         match parse_json(text.as_bytes()) {
-            Ok(ClientFrame::Subscribe { token, after, reference }) => {
+            Ok(ClientFrame::Subscribe {
+                token,
+                after,
+                reference,
+            }) => {
                 self.subscribe(&token, after.as_deref(), reference.as_deref(), outlet);
             }
             Ok(ClientFrame::Unsubscribe { stream }) => self.open.retain(|open| open.stream() != stream),
             Ok(ClientFrame::Ping) => outlet.send(&[&Framing::WebSocket.frame(&ServerFrame::Pong)]),
             Err(problem) => {
                 let frame: serde_json::Value = serde_json::from_str(&text).unwrap_or_default();
-                self.refuse(&problem, None, frame.get("ref").and_then(|reference| reference.as_str()), outlet);
+                self.refuse(
+                    &problem,
+                    None,
+                    frame.get("ref").and_then(|reference| reference.as_str()),
+                    outlet,
+                );
             }
         }
         Ok(())

@@ -28,7 +28,9 @@ impl Conversation for Echo {
             Framing::WebSocket.wrap(None, text.len(), |out| out.extend_from_slice(text.as_bytes()))
         } else {
             let mut binary = Vec::new();
-            Frame::message(message.into_data(), OpCode::Data(Data::Binary), true).format(&mut binary).unwrap();
+            Frame::message(message.into_data(), OpCode::Data(Data::Binary), true)
+                .format(&mut binary)
+                .unwrap();
             binary.into()
         };
         outlet.send(&[&frame]);
@@ -68,20 +70,30 @@ async fn echo_for_ever(listener: TcpListener) {
 #[tokio::test(flavor = "multi_thread")]
 async fn the_autobahn_suite_passes_but_for_compression() {
     let wstest = std::env::var("WSTEST").expect("WSTEST names the suite's program; `tests/run --long` installs it");
-    let (listener, folder) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), tempfile::tempdir().unwrap());
+    let (listener, folder) = (
+        TcpListener::bind("127.0.0.1:0").await.unwrap(),
+        tempfile::tempdir().unwrap(),
+    );
     let servers = [json!({"agent": "plenum", "url": format!("ws://{}", listener.local_addr().unwrap())})];
     let spec = json!({"outdir": ".", "servers": servers, "cases": ["*"], "exclude-cases": ["12.*", "13.*"]});
     std::fs::write(folder.path().join("spec.json"), spec.to_string()).unwrap();
     tokio::spawn(echo_for_ever(listener));
 
     let mut suite = tokio::process::Command::new(wstest);
-    let output = suite.args(["-m", "fuzzingclient", "-s", "spec.json"]).current_dir(&folder).output().await.unwrap();
+    let output = suite
+        .args(["-m", "fuzzingclient", "-s", "spec.json"])
+        .current_dir(&folder)
+        .output()
+        .await
+        .unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let report: Value = serde_json::from_slice(&std::fs::read(folder.path().join("index.json")).unwrap()).unwrap();
     let cases = report["plenum"].as_object().unwrap();
     let passed = |outcome: &Value| ["OK", "NON-STRICT", "INFORMATIONAL"].contains(&outcome.as_str().unwrap());
-    let failed: Vec<_> =
-        cases.iter().filter(|(_, case)| !passed(&case["behavior"]) || !passed(&case["behaviorClose"])).collect();
+    let failed: Vec<_> = cases
+        .iter()
+        .filter(|(_, case)| !passed(&case["behavior"]) || !passed(&case["behaviorClose"]))
+        .collect();
     println!("{} cases, {} failed", cases.len(), failed.len());
     assert!(cases.len() > 290 && failed.is_empty(), "{failed:?}");
 }

@@ -58,7 +58,8 @@ impl Sockets {
 
     /// Tells every socket to close, each in its turn, and waits until they have.
     pub(crate) async fn drain(&self) {
-        self.batch.store(SMALLEST_BATCH.max(self.len().div_ceil(MOST_BATCHES)), Relaxed);
+        self.batch
+            .store(SMALLEST_BATCH.max(self.len().div_ceil(MOST_BATCHES)), Relaxed);
         self.draining.cancel();
         self.open.close();
         self.open.wait().await;

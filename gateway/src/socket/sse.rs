@@ -20,12 +20,21 @@ const KEEPALIVE: Duration = Duration::from_secs(15);
 
 pub(crate) async fn open(member: Member, headers: HeaderMap) -> Result<Response, Refusal> {
     let (gateway, outlet) = (member.gateway.clone(), Outlet::new(None));
-    let after = headers.get("last-event-id").and_then(|id| id.to_str().ok()).and_then(Cursor::parse);
+    let after = headers
+        .get("last-event-id")
+        .and_then(|id| id.to_str().ok())
+        .and_then(Cursor::parse);
     let subscribing = async {
         let (place, (verdict, decided)) = (super::admit(&gateway)?, oneshot::channel());
-        let request = Request { after, reference: None, verdict: Some(verdict) };
+        let request = Request {
+            after,
+            reference: None,
+            verdict: Some(verdict),
+        };
         let subscription = gateway.hub.subscribe(member.token, outlet.clone(), request);
-        decided.await.unwrap_or_else(|_| Err(Code::Unavailable.because("This gateway is stopping.")))?;
+        decided
+            .await
+            .unwrap_or_else(|_| Err(Code::Unavailable.because("This gateway is stopping.")))?;
         Ok((place, subscription))
     };
     let (place, subscription) = member.charged(subscribing).await?;
@@ -48,6 +57,13 @@ pub(crate) async fn open(member: Member, headers: HeaderMap) -> Result<Response,
         drop(place);
     };
     // The second header tells nginx to pass each event on at once.
-    let headers = [(header::CONTENT_TYPE, "text/event-stream"), (HeaderName::from_static("x-accel-buffering"), "no")];
-    Ok((headers, Body::from_stream(frames.take_until(turn_to_close).map(Ok::<_, Infallible>))).into_response())
+    let headers = [
+        (header::CONTENT_TYPE, "text/event-stream"),
+        (HeaderName::from_static("x-accel-buffering"), "no"),
+    ];
+    Ok((
+        headers,
+        Body::from_stream(frames.take_until(turn_to_close).map(Ok::<_, Infallible>)),
+    )
+        .into_response())
 }

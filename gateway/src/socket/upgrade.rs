@@ -34,8 +34,13 @@ pub(crate) async fn open(State(gateway): State<Arc<Gateway>>, request: Request) 
 pub(super) fn accept(mut request: Request) -> Result<(Response, OnUpgrade), Refusal> {
     let headers = request.headers();
     let lists = |name: HeaderName, token: &str| {
-        let values = headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok());
-        values.flat_map(|value| value.split(',')).any(|listed| listed.trim().eq_ignore_ascii_case(token))
+        let values = headers
+            .get_all(name)
+            .into_iter()
+            .filter_map(|value| value.to_str().ok());
+        values
+            .flat_map(|value| value.split(','))
+            .any(|listed| listed.trim().eq_ignore_ascii_case(token))
     };
     let is_handshake =
         lists(CONNECTION, "upgrade") && lists(UPGRADE, "websocket") && lists(SEC_WEBSOCKET_VERSION, "13");
@@ -43,7 +48,11 @@ pub(super) fn accept(mut request: Request) -> Result<(Response, OnUpgrade), Refu
         Code::Malformed.because("This route needs a WebSocket handshake. A proxy may have dropped its Upgrade header.")
     })?;
     let accepted = [(SEC_WEBSOCKET_ACCEPT, derive_accept_key(key.as_bytes()))];
-    let response = (StatusCode::SWITCHING_PROTOCOLS, [(CONNECTION, "upgrade"), (UPGRADE, "websocket")], accepted);
+    let response = (
+        StatusCode::SWITCHING_PROTOCOLS,
+        [(CONNECTION, "upgrade"), (UPGRADE, "websocket")],
+        accepted,
+    );
     Ok((response.into_response(), hyper::upgrade::on(&mut request)))
 }
 

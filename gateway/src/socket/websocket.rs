@@ -136,10 +136,19 @@ impl WebSocket {
     /// Reads on until the client closes too. Closing with bytes unread would reset the connection, and the client
     /// could lose the close frame.
     async fn close(&mut self, closing: Option<Closing>) -> io::Result<()> {
-        let frame = closing.map(|(code, reason)| CloseFrame { code, reason: reason.into() });
-        let _ = if frame.is_some() { self.stream.close(frame).await } else { self.stream.flush().await };
+        let frame = closing.map(|(code, reason)| CloseFrame {
+            code,
+            reason: reason.into(),
+        });
+        let _ = if frame.is_some() {
+            self.stream.close(frame).await
+        } else {
+            self.stream.flush().await
+        };
         poll_fn(|context| self.outlet.poll_shutdown(context)).await?;
-        tokio::io::copy(self.stream.get_mut(), &mut tokio::io::sink()).await.map(drop)
+        tokio::io::copy(self.stream.get_mut(), &mut tokio::io::sink())
+            .await
+            .map(drop)
     }
 }
 

@@ -35,7 +35,9 @@ impl Ledger {
         }
         let (mut first, mut last, mut words, mut dues) = (None, 0, Vec::new(), Vec::new());
         for (offset, marker) in marker::scan(message) {
-            let entry = self.sight(marker, &message[..offset], rank_of).filter(|entry| entry.rank > last)?;
+            let entry = self
+                .sight(marker, &message[..offset], rank_of)
+                .filter(|entry| entry.rank > last)?;
             (first, last) = (first.or(Some(entry.rank)), entry.rank);
             dues.push(entry.due);
             match words.last_mut() {
@@ -44,7 +46,14 @@ impl Ledger {
             }
         }
         let (first, earliest_due) = (first?, *dues.iter().min()?);
-        let batch = Rc::new(Batch { message: message.to_vec(), first, last, words, dues, earliest_due });
+        let batch = Rc::new(Batch {
+            message: message.to_vec(),
+            first,
+            last,
+            words,
+            dues,
+            earliest_due,
+        });
         self.batches.truncate(KEPT - 1);
         self.batches.push_front(batch.clone());
         Some(batch)

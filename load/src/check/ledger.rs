@@ -40,7 +40,10 @@ pub(super) struct Entry {
 impl Ledger {
     /// Notes a question that is about to be sent.
     pub fn open(&mut self, due: Micros) -> Marker {
-        self.entries.push(Entry { due, ..Entry::default() });
+        self.entries.push(Entry {
+            due,
+            ..Entry::default()
+        });
         self.entries.len() - 1
     }
 
@@ -65,13 +68,26 @@ impl Ledger {
 
     /// The rank of the last question sent that is known to be stored and still stands.
     pub(crate) fn newest_standing(&self) -> Rank {
-        self.entries.iter().rev().find(|entry| entry.rank > 0 && !entry.removed).map_or(0, |entry| entry.rank)
+        self.entries
+            .iter()
+            .rev()
+            .find(|entry| entry.rank > 0 && !entry.removed)
+            .map_or(0, |entry| entry.rank)
     }
 
     /// The rank that a viewer must reach to have everything; out of reach while an accepted question has none.
     pub(crate) fn goal(&self) -> Rank {
         let standing = self.entries[self.audited..].iter().filter(|entry| !entry.removed);
-        standing.map(|entry| if entry.accepted && entry.rank == 0 { Rank::MAX } else { entry.rank }).max().unwrap_or(0)
+        standing
+            .map(|entry| {
+                if entry.accepted && entry.rank == 0 {
+                    Rank::MAX
+                } else {
+                    entry.rank
+                }
+            })
+            .max()
+            .unwrap_or(0)
     }
 
     /// The entry of a marker found after `before`, ranked if this is its first sighting.

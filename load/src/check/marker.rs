@@ -26,7 +26,11 @@ pub fn text(marker: Marker, length: usize) -> String {
 /// The marker that `text` starts with.
 pub(crate) fn parse(text: &[u8]) -> Option<Marker> {
     let digits: &[u8; DIGITS] = text.strip_prefix(b"~")?.first_chunk()?;
-    let number = || digits.iter().fold(0, |number, digit| number * 10 + usize::from(digit - b'0'));
+    let number = || {
+        digits
+            .iter()
+            .fold(0, |number, digit| number * 10 + usize::from(digit - b'0'))
+    };
     digits.iter().all(u8::is_ascii_digit).then(number)
 }
 

@@ -61,7 +61,14 @@ impl Faults {
 
     /// Every count, with its name.
     pub fn counts(&self) -> [(&'static str, u64); 5] {
-        let Self { lost, duplicated, reordered, diverged, failed, .. } = *self;
+        let Self {
+            lost,
+            duplicated,
+            reordered,
+            diverged,
+            failed,
+            ..
+        } = *self;
         [
             ("lost", lost),
             ("duplicated", duplicated),

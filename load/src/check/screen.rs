@@ -103,9 +103,23 @@ impl Screen {
     /// Applies a frame, or the answer to `GET S`.
     pub(crate) fn apply(&mut self, frame: &[u8], mut shown: impl FnMut(Shown<'_>)) -> serde_json::Result<()> {
         let Frame { state, mut events } = serde_json::from_slice(frame)?;
-        if let Some(State { session, questions, polls, audience }) = state {
-            let questions = questions.into_iter().map(|question| (question.id.clone(), question)).collect();
-            *self = Self { settings: session, audience, questions, polls: HashMap::new() };
+        if let Some(State {
+            session,
+            questions,
+            polls,
+            audience,
+        }) = state
+        {
+            let questions = questions
+                .into_iter()
+                .map(|question| (question.id.clone(), question))
+                .collect();
+            *self = Self {
+                settings: session,
+                audience,
+                questions,
+                polls: HashMap::new(),
+            };
             events.extend(polls.into_iter().map(|poll| Event::Poll { poll }));
         }
         for event in events {
@@ -114,7 +128,9 @@ impl Screen {
                 Event::Removed { id } => drop(self.questions.remove(&id)),
                 Event::Votes { votes } => {
                     for (id, votes) in votes {
-                        let Some(question) = self.questions.get_mut(&id) else { continue };
+                        let Some(question) = self.questions.get_mut(&id) else {
+                            continue;
+                        };
                         let before = std::mem::replace(&mut question.votes, votes);
                         shown(Shown::Votes { question, before });
                     }
@@ -138,13 +154,21 @@ impl Screen {
         if let Some(question) = truth.questions.iter().find(|q| self.questions.get(&q.id) != Some(q)) {
             let brief = |question: &Question| format!("{} with {} votes", question.status, question.votes);
             let held = self.questions.get(&question.id).map_or("missing".to_owned(), brief);
-            return Some(format!("question {} is {held}, and on the server {}", question.id, brief(question)));
+            return Some(format!(
+                "question {} is {held}, and on the server {}",
+                question.id,
+                brief(question)
+            ));
         }
         if let Some(question) = self.questions.values().find(|question| gone(question)) {
             return Some(format!("question {} was removed but is still shown", question.id));
         }
         if self.polls.len() != truth.polls.len() || truth.polls.iter().any(|p| self.polls.get(&p.id) != Some(p)) {
-            return Some(format!("the polls are {:?}, and on the server {:?}", self.polls.values(), truth.polls));
+            return Some(format!(
+                "the polls are {:?}, and on the server {:?}",
+                self.polls.values(),
+                truth.polls
+            ));
         }
         let (held, wanted) = ((&self.settings, &self.audience), (&truth.session, &truth.audience));
         (held != wanted).then(|| format!("the session is {held:?}, and on the server {wanted:?}"))
@@ -184,12 +208,20 @@ mod tests {
                 apply(json!({"events": [event, {"type": "new_kind"}]}));
             }
             let difference = screen.difference(&truth, |question| question.id == "2");
-            assert_eq!(difference.is_some(), dropped < events.len(), "without event {dropped}: {difference:?}");
+            assert_eq!(
+                difference.is_some(),
+                dropped < events.len(),
+                "without event {dropped}: {difference:?}"
+            );
         }
     }
 
     #[test]
     fn a_broken_frame_is_an_error() {
-        assert!(Screen::default().apply(br#"{"events":[{"type":"question"}]}"#, |_| {}).is_err());
+        assert!(
+            Screen::default()
+                .apply(br#"{"events":[{"type":"question"}]}"#, |_| {})
+                .is_err()
+        );
     }
 }

@@ -46,26 +46,46 @@ pub(crate) fn compare(asked: &[Asked], stored: &[Question], faults: &mut Faults)
     for question in stored {
         let id = &question.id;
         let Some(marker) = marker::parse(question.text.as_bytes()).filter(|&marker| marker < asked.len()) else {
-            faults.add(Fault::Diverged, || format!("the store holds question {id}, which nobody asked"));
+            faults.add(Fault::Diverged, || {
+                format!("the store holds question {id}, which nobody asked")
+            });
             continue;
         };
-        let Asked { length, fate, ref votes_due, votes_accepted, .. } = asked[marker];
+        let Asked {
+            length,
+            fate,
+            ref votes_due,
+            votes_accepted,
+            ..
+        } = asked[marker];
         let votes = question.votes as usize;
         if std::mem::replace(&mut found[marker], true) {
             faults.add(Fault::Duplicated, || format!("question {marker} is stored twice"));
         } else if question.text != marker::text(marker, length) {
             faults.add(Fault::Diverged, || format!("question {id} is stored with another text"));
         } else if fate != Fate::Unknown && fate.status() != Some(&question.status) {
-            faults.add(Fault::Diverged, || format!("question {id} is stored as {}, not {fate:?}", question.status));
+            faults.add(Fault::Diverged, || {
+                format!("question {id} is stored as {}, not {fate:?}", question.status)
+            });
         } else if votes < votes_accepted {
-            faults.add(Fault::Lost, || format!("question {id} has {votes} of {votes_accepted} acknowledged votes"));
+            faults.add(Fault::Lost, || {
+                format!("question {id} has {votes} of {votes_accepted} acknowledged votes")
+            });
         } else if votes > votes_due.len() {
-            faults.add(Fault::Duplicated, || format!("question {id} has {votes} votes of {} cast", votes_due.len()));
+            faults.add(Fault::Duplicated, || {
+                format!("question {id} has {votes} votes of {} cast", votes_due.len())
+            });
         }
     }
-    for (asked, _) in asked.iter().zip(found).filter(|(asked, found)| !found && asked.fate.status().is_some()) {
+    for (asked, _) in asked
+        .iter()
+        .zip(found)
+        .filter(|(asked, found)| !found && asked.fate.status().is_some())
+    {
         if let Some(id) = &asked.id {
-            faults.add(Fault::Lost, || format!("question {id} was acknowledged but is not stored"));
+            faults.add(Fault::Lost, || {
+                format!("question {id} was acknowledged but is not stored")
+            });
         }
     }
 }
@@ -73,7 +93,9 @@ pub(crate) fn compare(asked: &[Asked], stored: &[Question], faults: &mut Faults)
 /// A single-choice poll must hold exactly the answers that were acknowledged for each option.
 pub(crate) fn compare_poll(accepted: &[u64], stored: Option<&Results>, faults: &mut Faults) {
     if !stored.is_some_and(|results| results.counts == accepted && results.voters == accepted.iter().sum::<u64>()) {
-        faults.add(Fault::Diverged, || format!("a poll's result is {stored:?}, but its answers were {accepted:?}"));
+        faults.add(Fault::Diverged, || {
+            format!("a poll's result is {stored:?}, but its answers were {accepted:?}")
+        });
     }
 }
 
@@ -83,9 +105,21 @@ mod tests {
 
     /// Compares one question, with two acknowledged votes and a third unanswered, after `damage` to the store.
     fn check(fate: Fate, damage: impl FnOnce(&mut Vec<Question>)) -> Vec<(&'static str, u64)> {
-        let asked = Asked { id: Some("1".into()), length: 30, fate, votes_due: vec![0; 3], votes_accepted: 2 };
+        let asked = Asked {
+            id: Some("1".into()),
+            length: 30,
+            fate,
+            votes_due: vec![0; 3],
+            votes_accepted: 2,
+        };
         let text = marker::text(0, 30);
-        let mut stored = vec![Question { id: "1".into(), text, votes: 2, status: "visible".into(), reply: None }];
+        let mut stored = vec![Question {
+            id: "1".into(),
+            text,
+            votes: 2,
+            status: "visible".into(),
+            reply: None,
+        }];
         damage(&mut stored);
         let mut faults = Faults::default();
         compare(&[asked], &stored, &mut faults);
@@ -107,13 +141,19 @@ mod tests {
 
     #[test]
     fn an_extra_question_or_vote_is_a_duplicate() {
-        assert_eq!(check(Fate::Visible, |stored| stored.push(stored[0].clone())), [("duplicated", 1)]);
+        assert_eq!(
+            check(Fate::Visible, |stored| stored.push(stored[0].clone())),
+            [("duplicated", 1)]
+        );
         assert_eq!(check(Fate::Visible, |stored| stored[0].votes = 4), [("duplicated", 1)]);
     }
 
     #[test]
     fn a_wrong_text_or_status_is_a_divergence() {
-        assert_eq!(check(Fate::Visible, |stored| stored[0].text.push('!')), [("diverged", 1)]);
+        assert_eq!(
+            check(Fate::Visible, |stored| stored[0].text.push('!')),
+            [("diverged", 1)]
+        );
         assert_eq!(check(Fate::Hidden, |_| {}), [("diverged", 1)]);
         assert_eq!(check(Fate::Deleted, |_| {}), [("diverged", 1)]);
     }
@@ -122,7 +162,14 @@ mod tests {
     fn a_poll_must_be_exact() {
         for (counts, voters, exact) in [([2, 1], 3, true), ([1, 2], 3, false), ([2, 1], 4, false)] {
             let mut faults = Faults::default();
-            compare_poll(&[2, 1], Some(&Results { counts: counts.into(), voters }), &mut faults);
+            compare_poll(
+                &[2, 1],
+                Some(&Results {
+                    counts: counts.into(),
+                    voters,
+                }),
+                &mut faults,
+            );
             assert_eq!(faults.is_clean(), exact);
         }
     }

@@ -46,7 +46,9 @@ impl Tracker {
     ) {
         for (offset, marker) in marker::scan(message) {
             let Some(entry) = ledger.sight(marker, &message[..offset], rank_of) else {
-                faults.add(Fault::Diverged, || format!("question {marker} arrived, but nobody asked it"));
+                faults.add(Fault::Diverged, || {
+                    format!("question {marker} arrived, but nobody asked it")
+                });
                 continue;
             };
             if entry.rank > self.position {
@@ -54,9 +56,13 @@ impl Tracker {
             } else if ledger.may_repeat(entry) {
                 continue;
             } else if self.has_seen(marker) {
-                faults.add(Fault::Duplicated, || format!("question {marker} reached a viewer twice"));
+                faults.add(Fault::Duplicated, || {
+                    format!("question {marker} reached a viewer twice")
+                });
             } else {
-                faults.add(Fault::Reordered, || format!("question {marker} reached a viewer after a later one"));
+                faults.add(Fault::Reordered, || {
+                    format!("question {marker} reached a viewer after a later one")
+                });
             }
             if self.see(marker) {
                 delivered(entry.due);
@@ -94,11 +100,18 @@ impl Tracker {
                         delivered(entry.due);
                     }
                 }
-                _ => faults.add(Fault::Diverged, || format!("question {marker} is out of place in a snapshot")),
+                _ => faults.add(Fault::Diverged, || {
+                    format!("question {marker} is out of place in a snapshot")
+                }),
             }
         }
         if !self.just_jumped || self.position > self.reached {
-            self.jumps.push(Jump { from: self.reached, to: self.position, resumed: Rank::MAX, first });
+            self.jumps.push(Jump {
+                from: self.reached,
+                to: self.position,
+                resumed: Rank::MAX,
+                first,
+            });
         }
         self.just_jumped = true;
         self.reached = self.reached.max(self.position);
@@ -114,7 +127,9 @@ impl Tracker {
     }
 
     fn has_seen(&self, marker: Marker) -> bool {
-        self.seen.get(marker / 64).is_some_and(|word| word >> (marker % 64) & 1 == 1)
+        self.seen
+            .get(marker / 64)
+            .is_some_and(|word| word >> (marker % 64) & 1 == 1)
     }
 
     /// Says whether the question is new.
@@ -146,12 +161,21 @@ impl Audit {
         let start = std::mem::replace(&mut ledger.audited, ledger.entries.len());
         let entries = ledger.entries[start..].to_vec();
         let mut owed = Tracker::default();
-        for (offset, _) in entries.iter().enumerate().filter(|(_, entry)| entry.accepted || entry.rank > 0) {
+        for (offset, _) in entries
+            .iter()
+            .enumerate()
+            .filter(|(_, entry)| entry.accepted || entry.rank > 0)
+        {
             owed.see(start + offset);
         }
         let mut ranks: Vec<_> = ledger.entries.iter().map(|entry| entry.rank).collect();
         ranks.sort_unstable();
-        Self { start, entries, owed, ranks }
+        Self {
+            start,
+            entries,
+            owed,
+            ranks,
+        }
     }
 
     /// Adds a viewer's losses to `faults`. Returns how many questions a later snapshot rightly left out.
@@ -176,7 +200,12 @@ impl Audit {
     fn excuses(&self, jump: &Jump, entry: Entry) -> bool {
         let up_to = |rank| self.ranks.partition_point(|&other| other <= rank);
         let beyond_window = || up_to(jump.to) >= up_to(entry.rank) + WINDOW;
-        entry.rank > jump.from && if entry.removed { entry.rank < jump.resumed } else { beyond_window() }
+        entry.rank > jump.from
+            && if entry.removed {
+                entry.rank < jump.resumed
+            } else {
+                beyond_window()
+            }
     }
 }
 
@@ -235,7 +264,10 @@ mod tests {
 
     #[test]
     fn everything_once_and_in_order_is_clean() {
-        assert_eq!(play(3, vec![Snapshot(0..0), Events(vec![0, 1]), Events(vec![2])]), (vec![], 3, 0));
+        assert_eq!(
+            play(3, vec![Snapshot(0..0), Events(vec![0, 1]), Events(vec![2])]),
+            (vec![], 3, 0)
+        );
     }
 
     #[test]
@@ -250,7 +282,10 @@ mod tests {
 
     #[test]
     fn a_whole_message_again_is_a_duplicate_and_a_late_one_is_out_of_order() {
-        assert_eq!(play(2, vec![Events(vec![0, 1]), Events(vec![0, 1])]), (vec![("duplicated", 2)], 2, 0));
+        assert_eq!(
+            play(2, vec![Events(vec![0, 1]), Events(vec![0, 1])]),
+            (vec![("duplicated", 2)], 2, 0)
+        );
         assert_eq!(play(3, vec![Events(vec![0, 2]), Events(vec![1])]).0, [("reordered", 1)]);
     }
 
@@ -266,19 +301,34 @@ mod tests {
 
     #[test]
     fn history_is_not_owed_to_a_newcomer_nor_the_future_to_a_leaver() {
-        assert_eq!(play(300, vec![Snapshot(100..200), Events(vec![200]), Leave]), (vec![], 1, 0));
-        assert_eq!(play(300, vec![Snapshot(100..200), Events(vec![201]), Leave]).0, [("lost", 1)]);
+        assert_eq!(
+            play(300, vec![Snapshot(100..200), Events(vec![200]), Leave]),
+            (vec![], 1, 0)
+        );
+        assert_eq!(
+            play(300, vec![Snapshot(100..200), Events(vec![201]), Leave]).0,
+            [("lost", 1)]
+        );
     }
 
     #[test]
     fn a_later_snapshot_skips_only_what_is_beyond_its_window() {
-        assert_eq!(play(150, vec![Snapshot(0..0), Events(vec![0]), Snapshot(50..150)]), (vec![], 101, 49));
-        assert_eq!(play(150, vec![Snapshot(0..0), Events(vec![0]), Snapshot(51..150)]).0, [("lost", 1)]);
+        assert_eq!(
+            play(150, vec![Snapshot(0..0), Events(vec![0]), Snapshot(50..150)]),
+            (vec![], 101, 49)
+        );
+        assert_eq!(
+            play(150, vec![Snapshot(0..0), Events(vec![0]), Snapshot(51..150)]).0,
+            [("lost", 1)]
+        );
     }
 
     #[test]
     fn a_snapshot_does_not_excuse_an_earlier_loss() {
-        assert_eq!(play(150, vec![Snapshot(0..0), Events(vec![1]), Snapshot(50..150)]).0, [("lost", 1)]);
+        assert_eq!(
+            play(150, vec![Snapshot(0..0), Events(vec![1]), Snapshot(50..150)]).0,
+            [("lost", 1)]
+        );
     }
 
     #[test]
@@ -289,8 +339,14 @@ mod tests {
 
     #[test]
     fn a_removed_question_may_be_missing_only_across_a_snapshot() {
-        assert_eq!(play(3, vec![Snapshot(0..0), Remove(1), Snapshot(0..1), Events(vec![2])]), (vec![], 2, 1));
-        assert_eq!(play(3, vec![Snapshot(0..0), Remove(1), Events(vec![0, 2])]).0, [("lost", 1)]);
+        assert_eq!(
+            play(3, vec![Snapshot(0..0), Remove(1), Snapshot(0..1), Events(vec![2])]),
+            (vec![], 2, 1)
+        );
+        assert_eq!(
+            play(3, vec![Snapshot(0..0), Remove(1), Events(vec![0, 2])]).0,
+            [("lost", 1)]
+        );
     }
 
     #[test]

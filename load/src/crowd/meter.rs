@@ -80,7 +80,9 @@ impl Meter {
     /// The faults and a recorder of deliveries, to be used side by side.
     pub(super) fn deliveries(&mut self) -> (&mut Faults, impl FnMut(Micros)) {
         let series = &mut self.series[Measure::Delivery as usize];
-        (&mut self.faults, |delay| Series::record(series, Measure::Delivery, delay))
+        (&mut self.faults, |delay| {
+            Series::record(series, Measure::Delivery, delay)
+        })
     }
 
     /// Records the delivery of every question in a batch to one viewer.
@@ -100,23 +102,39 @@ impl Meter {
         for (batch, viewers) in self.batches.drain(..) {
             let series = self.series[Measure::Delivery as usize].get_or_insert_with(|| Series::new(Measure::Delivery));
             for &due in &batch.dues {
-                series.this_second.saturating_record_n(self.batches_arrived.1.saturating_sub(due), viewers);
+                series
+                    .this_second
+                    .saturating_record_n(self.batches_arrived.1.saturating_sub(due), viewers);
             }
         }
     }
 
     /// How many delays so far exceeded `limit`.
     pub fn slower_than(&self, measure: Measure, limit: Duration) -> u64 {
-        let histograms = self.series[measure as usize].iter().flat_map(|series| [&series.earlier, &series.this_second]);
-        histograms.map(|histogram| histogram.len() - histogram.count_between(0, clock::micros(limit))).sum()
+        let histograms = self.series[measure as usize]
+            .iter()
+            .flat_map(|series| [&series.earlier, &series.this_second]);
+        histograms
+            .map(|histogram| histogram.len() - histogram.count_between(0, clock::micros(limit)))
+            .sum()
     }
 
     /// Gives the timeline its next point.
     pub(super) fn tick(&mut self, connected: usize) -> &Second {
         self.record_batches();
-        let latency = self.series.iter_mut().flatten().map(|series| (series.measure, series.fold())).collect();
+        let latency = self
+            .series
+            .iter_mut()
+            .flatten()
+            .map(|series| (series.measure, series.fold()))
+            .collect();
         let (own_cpu, _) = std::mem::replace(&mut self.lap, Stopwatch::start()).read();
-        self.timeline.push(Second { at_seconds: self.whole.read().1, connected, own_cpu, latency });
+        self.timeline.push(Second {
+            at_seconds: self.whole.read().1,
+            connected,
+            own_cpu,
+            latency,
+        });
         &self.timeline[self.timeline.len() - 1]
     }
 
@@ -133,9 +151,25 @@ impl Meter {
         };
         let latency: BTreeMap<_, _> = self.series.iter_mut().flatten().map(total).collect();
         let (own_cpu, seconds) = self.acted.unwrap_or_else(|| self.whole.read());
-        let own_limit = own_limit(own_cpu, latency.get(&Measure::OwnDelay).map_or(0.0, |delay| delay.p99_ms));
-        let Self { faults, counts, timeline, .. } = self;
-        Outcome { seconds, faults, counts, latency, own_cpu, own_limit, timeline }
+        let own_limit = own_limit(
+            own_cpu,
+            latency.get(&Measure::OwnDelay).map_or(0.0, |delay| delay.p99_ms),
+        );
+        let Self {
+            faults,
+            counts,
+            timeline,
+            ..
+        } = self;
+        Outcome {
+            seconds,
+            faults,
+            counts,
+            latency,
+            own_cpu,
+            own_limit,
+            timeline,
+        }
     }
 }
 
@@ -143,11 +177,18 @@ impl Series {
     #[cold]
     fn new(measure: Measure) -> Self {
         let histogram = Histogram::new_with_bounds(1, 3_600_000_000, 3).expect("an hour to 3 digits is a valid range");
-        Self { measure, this_second: histogram.clone(), earlier: histogram }
+        Self {
+            measure,
+            this_second: histogram.clone(),
+            earlier: histogram,
+        }
     }
 
     fn record(series: &mut Option<Self>, measure: Measure, delay: Micros) {
-        series.get_or_insert_with(|| Self::new(measure)).this_second.saturating_record(delay);
+        series
+            .get_or_insert_with(|| Self::new(measure))
+            .this_second
+            .saturating_record(delay);
     }
 
     fn fold(&mut self) -> Latency {
@@ -161,12 +202,23 @@ impl Series {
 fn summarise(histogram: &Histogram<u64>) -> Latency {
     let [p50_ms, p90_ms, p99_ms, p999_ms, max_ms] =
         [0.5, 0.9, 0.99, 0.999, 1.0].map(|quantile| histogram.value_at_quantile(quantile) as f64 / 1e3);
-    Latency { count: histogram.len(), p50_ms, p90_ms, p99_ms, p999_ms, max_ms }
+    Latency {
+        count: histogram.len(),
+        p50_ms,
+        p90_ms,
+        p99_ms,
+        p999_ms,
+        max_ms,
+    }
 }
 
 fn own_limit(cpu: f64, delay_ms: f64) -> Option<String> {
-    (delay_ms > if cpu > BUSY { BUSY_LATE_MS } else { LATE_MS })
-        .then(|| format!("it used {:.0}% of its core, and its own delay had a p99 of {delay_ms:.0} ms", cpu * 100.0))
+    (delay_ms > if cpu > BUSY { BUSY_LATE_MS } else { LATE_MS }).then(|| {
+        format!(
+            "it used {:.0}% of its core, and its own delay had a p99 of {delay_ms:.0} ms",
+            cpu * 100.0
+        )
+    })
 }
 
 #[cfg(test)]
@@ -187,7 +239,9 @@ mod tests {
     #[test]
     fn a_batch_counts_once_for_each_question_and_viewer() {
         let (mut meter, mut ledger) = (Meter::new(), crate::check::Ledger::default());
-        let message = [10_000, 10_500].map(|due| crate::check::marker::text(ledger.open(due), 2000)).concat();
+        let message = [10_000, 10_500]
+            .map(|due| crate::check::marker::text(ledger.open(due), 2000))
+            .concat();
         for now in [10_900, 11_000, 12_000] {
             meter.deliver_batch(ledger.batch(message.as_bytes(), |_| None).unwrap(), now);
         }

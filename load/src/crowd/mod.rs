@@ -93,7 +93,11 @@ impl Crowd {
 
     /// Adds a viewer to a session, not yet connected.
     pub fn admit(&self, room: usize, dialect: Box<dyn Dialect>) -> Rc<Viewer> {
-        let viewer = Rc::new(Viewer::new(self.room(room), dialect, self.admitted.replace(self.admitted.get() + 1)));
+        let viewer = Rc::new(Viewer::new(
+            self.room(room),
+            dialect,
+            self.admitted.replace(self.admitted.get() + 1),
+        ));
         self.rooms.borrow_mut()[room].1.push(viewer.clone());
         viewer
     }
@@ -173,7 +177,9 @@ impl Crowd {
                 meter.counts.skipped += audit.judge(&viewer.tracker.borrow(), &mut meter.faults);
                 if viewer.is_redialling() {
                     let reason = self.last_dial_error.borrow();
-                    meter.faults.add(Fault::Failed, || format!("a viewer ended disconnected: {reason}"));
+                    meter
+                        .faults
+                        .add(Fault::Failed, || format!("a viewer ended disconnected: {reason}"));
                 }
             }
         }
@@ -193,7 +199,11 @@ impl Crowd {
     }
 
     pub(crate) fn each_viewer(&self, visit: impl FnMut(&Rc<Viewer>)) {
-        self.rooms.borrow().iter().flat_map(|(_, viewers)| viewers).for_each(visit);
+        self.rooms
+            .borrow()
+            .iter()
+            .flat_map(|(_, viewers)| viewers)
+            .for_each(visit);
     }
 
     /// Counts the connected, and cuts those whose connection has gone quiet.

@@ -29,12 +29,18 @@ pub struct Schedule {
 impl Schedule {
     /// As many actions as fit in `span`, and at least one.
     pub fn lasting(span: Duration, per_second: f64) -> Self {
-        Self { per_second, count: ((span.as_secs_f64() * per_second).round() as usize).max(1) }
+        Self {
+            per_second,
+            count: ((span.as_secs_f64() * per_second).round() as usize).max(1),
+        }
     }
 
     /// All actions due in the same instant.
     pub fn at_once(count: usize) -> Self {
-        Self { per_second: f64::INFINITY, count }
+        Self {
+            per_second: f64::INFINITY,
+            count,
+        }
     }
 }
 
@@ -44,7 +50,11 @@ impl Crowd {
     /// Actions are not tasks, so that a request never queues behind thousands of sockets that are ready to be read.
     pub async fn pace(&self, schedule: Schedule, act: impl AsyncFn(usize, Micros)) {
         let start = clock::now();
-        let early = if schedule.per_second <= PRECISE_RATE { TIMER_SLACK } else { 0 };
+        let early = if schedule.per_second <= PRECISE_RATE {
+            TIMER_SLACK
+        } else {
+            0
+        };
         let mut actions = FuturesUnordered::new();
         for index in 0..schedule.count {
             let due = start + (index as f64 * 1e6 / schedule.per_second) as Micros;
@@ -89,5 +99,9 @@ pub async fn side_by_side<T>(
     width: usize,
     step: impl AsyncFn(usize) -> anyhow::Result<T>,
 ) -> anyhow::Result<Vec<T>> {
-    stream::iter(0..count).map(|index| step(index)).buffered(width).try_collect().await
+    stream::iter(0..count)
+        .map(|index| step(index))
+        .buffered(width)
+        .try_collect()
+        .await
 }

@@ -133,7 +133,9 @@ impl Viewer {
     }
 
     fn dial_after(self: &Rc<Self>, crowd: &Rc<Crowd>, pause: Duration) {
-        self.task.replace(Some(spawn_local(self.clone().watch(crowd.clone(), pause)).abort_handle()));
+        self.task.replace(Some(
+            spawn_local(self.clone().watch(crowd.clone(), pause)).abort_handle(),
+        ));
     }
 
     fn hang_up(&self) -> bool {
@@ -149,7 +151,8 @@ impl Viewer {
             }
             if self.welcomed.get() && self.catching_up.get().is_none() {
                 crowd.meter().counts.reconnects += 1;
-                self.catching_up.set(Some((clock::now(), self.room.borrow().newest_standing())));
+                self.catching_up
+                    .set(Some((clock::now(), self.room.borrow().newest_standing())));
             }
             if let Err(error) = self.listen(&crowd).await {
                 crowd.last_dial_error.replace(error.to_string());
@@ -162,7 +165,11 @@ impl Viewer {
             failures = if self.subscribed.take() { 0 } else { failures + 1 };
             // Another gateway is worth trying at once; all of them failing is not.
             let untried = failures % crowd.endpoints.len() != 0;
-            pause = if untried { Duration::ZERO } else { backoff(failures / crowd.endpoints.len()) };
+            pause = if untried {
+                Duration::ZERO
+            } else {
+                backoff(failures / crowd.endpoints.len())
+            };
         }
     }
 
@@ -176,7 +183,8 @@ impl Viewer {
         if self.dialect.borrow().subscribed_on_open() {
             self.stands();
         }
-        feed.listen(|bytes| self.receive(crowd, bytes), |message| self.hear(crowd, message)).await
+        feed.listen(|bytes| self.receive(crowd, bytes), |message| self.hear(crowd, message))
+            .await
     }
 
     /// Takes the answer to a request for the session's state, which a viewer with no live stream lives on.

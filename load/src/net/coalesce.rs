@@ -25,7 +25,10 @@ pub(super) fn count_read() {
 pub(crate) fn before_sleep() {
     let (now, (began, _)) = (clock::now(), LAST.get());
     if now - began >= WINDOW {
-        LAST.set((now, u64::from(READS.take()) * WINDOW >= u64::from(FLOOD) * (now - began)));
+        LAST.set((
+            now,
+            u64::from(READS.take()) * WINDOW >= u64::from(FLOOD) * (now - began),
+        ));
     }
     if LAST.get().1 {
         std::thread::sleep(NAP);

@@ -30,7 +30,11 @@ impl Endpoint {
         ensure!(!urls.is_empty(), "give at least one URL");
         let mut endpoints = Vec::new();
         for url in urls {
-            endpoints.push(Self::parse(url.trim(), ca_cert).await.with_context(|| format!("cannot use {url:?}"))?);
+            endpoints.push(
+                Self::parse(url.trim(), ca_cert)
+                    .await
+                    .with_context(|| format!("cannot use {url:?}"))?,
+            );
         }
         Ok(endpoints.into())
     }
@@ -46,9 +50,15 @@ impl Endpoint {
         let port = match authority.as_str().strip_prefix(authority.host()) {
             Some("") if secure => 443,
             Some("") => 80,
-            _ => authority.port_u16().context("expected HOST or HOST:PORT, with a port up to 65535")?,
+            _ => authority
+                .port_u16()
+                .context("expected HOST or HOST:PORT, with a port up to 65535")?,
         };
-        let tls = if secure { Some((connector(ca_cert)?, host.to_owned().try_into()?)) } else { None };
+        let tls = if secure {
+            Some((connector(ca_cert)?, host.to_owned().try_into()?))
+        } else {
+            None
+        };
         Ok(Self {
             authority: authority.to_string(),
             prefix: uri.path().trim_end_matches('/').to_owned(),
@@ -63,7 +73,9 @@ impl Endpoint {
         tcp.set_nodelay(true)?;
         // A reset leaves no TIME_WAIT behind, so a storm of reconnects can't run out of ports.
         tcp.set_zero_linger()?;
-        let Some((connector, name)) = &self.tls else { return Ok(Stream(Box::new(tcp))) };
+        let Some((connector, name)) = &self.tls else {
+            return Ok(Stream(Box::new(tcp)));
+        };
         let handshake = Box::pin(timeout(CONNECT_TIMEOUT, connector.connect(name.clone(), tcp)));
         Ok(Stream(Box::new(handshake.await??)))
     }
@@ -94,7 +106,10 @@ fn connector(ca_cert: Option<&Path>) -> anyhow::Result<TlsConnector> {
     };
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(certificates);
-    ensure!(!roots.is_empty(), "found no certificate to trust; name a PEM file with --ca-cert");
+    ensure!(
+        !roots.is_empty(),
+        "found no certificate to trust; name a PEM file with --ca-cert"
+    );
     let config = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::aws_lc_rs::default_provider()))
         .with_safe_default_protocol_versions()?
         .with_root_certificates(roots)

@@ -21,7 +21,11 @@ pub enum Opening {
     /// A WebSocket, and the text to send as soon as it is open.
     WebSocket { path: String, greeting: Option<String> },
     /// Server-sent events, resumed if there is a `last_id`.
-    Events { path: String, token: String, last_id: Option<String> },
+    Events {
+        path: String,
+        token: String,
+        last_id: Option<String>,
+    },
 }
 
 pub(crate) struct Feed {
@@ -41,13 +45,21 @@ impl Feed {
                 (path, format!("{upgrade}\r\nSec-WebSocket-Key: {key}\r\n"))
             }
             Opening::Events { path, token, last_id } => {
-                let resume = last_id.as_ref().map(|id| format!("Last-Event-ID: {id}\r\n")).unwrap_or_default();
-                (path, format!("Accept: text/event-stream\r\nAuthorization: Bearer {token}\r\n{resume}"))
+                let resume = last_id
+                    .as_ref()
+                    .map(|id| format!("Last-Event-ID: {id}\r\n"))
+                    .unwrap_or_default();
+                (
+                    path,
+                    format!("Accept: text/event-stream\r\nAuthorization: Bearer {token}\r\n{resume}"),
+                )
             }
         };
         let Endpoint { prefix, authority, .. } = endpoint;
         let mut stream = endpoint.dial().await?;
-        stream.write(format!("GET {prefix}{path} HTTP/1.1\r\nHost: {authority}\r\n{headers}\r\n").as_bytes()).await?;
+        stream
+            .write(format!("GET {prefix}{path} HTTP/1.1\r\nHost: {authority}\r\n{headers}\r\n").as_bytes())
+            .await?;
         let head = Head::read(&mut stream).await?;
         let mut decoder = Decoder::default();
         match (opening, head.status) {
@@ -60,11 +72,22 @@ impl Feed {
             (Opening::Events { .. }, 200) => decoder.events = Some(head.body),
             (_, status) => {
                 let passing = status == 429 || status >= 500;
-                let kind = if passing { io::ErrorKind::ResourceBusy } else { io::ErrorKind::PermissionDenied };
-                return Err(io::Error::new(kind, format!("a live stream was answered with status {status}")));
+                let kind = if passing {
+                    io::ErrorKind::ResourceBusy
+                } else {
+                    io::ErrorKind::PermissionDenied
+                };
+                return Err(io::Error::new(
+                    kind,
+                    format!("a live stream was answered with status {status}"),
+                ));
             }
         }
-        Ok(Self { stream, decoder, early: head.rest })
+        Ok(Self {
+            stream,
+            decoder,
+            early: head.rest,
+        })
     }
 
     /// Reads until the connection ends. `arrived` hears the size of each read, before `message` gets what it completes
@@ -82,7 +105,9 @@ impl Feed {
         take(&mut self.decoder, &std::mem::take(&mut self.early))?;
         while !self.decoder.events.as_ref().is_some_and(Body::is_complete) {
             if !self.decoder.frames.outgoing.is_empty() {
-                self.stream.write(&std::mem::take(&mut self.decoder.frames.outgoing)).await?;
+                self.stream
+                    .write(&std::mem::take(&mut self.decoder.frames.outgoing))
+                    .await?;
             }
             self.stream.read(|bytes| take(&mut self.decoder, bytes)).await?;
         }
@@ -104,7 +129,9 @@ struct Decoder {
 impl Decoder {
     fn feed(&mut self, bytes: &[u8], message: &mut impl OnMessage) -> io::Result<()> {
         match &mut self.events {
-            Some(body) => body.feed(bytes, |text| self.remainder.feed(text, |text| data_lines(text, message))),
+            Some(body) => body.feed(bytes, |text| {
+                self.remainder.feed(text, |text| data_lines(text, message))
+            }),
             None => self.remainder.feed(bytes, |bytes| self.frames.parse(bytes, message)),
         }
     }
@@ -133,7 +160,9 @@ impl Frames {
         let mut rest = bytes;
         loop {
             let mut cursor = Cursor::new(rest);
-            let Some((header, length)) = FrameHeader::parse(&mut cursor).map_err(invalid)? else { break };
+            let Some((header, length)) = FrameHeader::parse(&mut cursor).map_err(invalid)? else {
+                break;
+            };
             let Some((payload, after)) = rest[cursor.position() as usize..].split_at_checked(length as usize) else {
                 break;
             };
@@ -142,12 +171,18 @@ impl Frames {
                 OpCode::Data(_) if header.is_final && self.fragments.is_empty() => message(payload)?,
                 OpCode::Data(_) => {
                     self.fragments.extend_from_slice(payload);
-                    if header.is_final { message(&std::mem::take(&mut self.fragments))? } else { None }
+                    if header.is_final {
+                        message(&std::mem::take(&mut self.fragments))?
+                    } else {
+                        None
+                    }
                 }
                 OpCode::Control(Control::Ping) => self.send(Frame::pong(payload.to_vec())).map(|()| None)?,
                 OpCode::Control(Control::Close) => {
                     let code = payload.first_chunk().map_or(1005, |code| u16::from_be_bytes(*code));
-                    return Err(io::Error::other(format!("the server closed the socket with code {code}")));
+                    return Err(io::Error::other(format!(
+                        "the server closed the socket with code {code}"
+                    )));
                 }
                 OpCode::Control(_) => None,
             };
@@ -184,7 +219,11 @@ mod tests {
     #[test]
     fn frames_survive_any_split_and_a_ping_is_answered() {
         let long = "x".repeat(300);
-        let wire = [b"\x81\x03one\x01\x01t\x89\x01?\x80\x02wo\x81\x7e\x01\x2c", long.as_bytes()].concat();
+        let wire = [
+            b"\x81\x03one\x01\x01t\x89\x01?\x80\x02wo\x81\x7e\x01\x2c",
+            long.as_bytes(),
+        ]
+        .concat();
         for size in 1..=wire.len() {
             let mut decoder = Decoder::default();
             assert_eq!(decode(&mut decoder, &wire, size).unwrap(), ["one", "two", &long]);
@@ -203,7 +242,10 @@ mod tests {
     fn events_survive_any_split() {
         let wire = b": hello\n\nid: 1\ndata: {\"a\":1}\n\ndata:{}\r\n\r\n";
         for size in 1..=wire.len() {
-            let mut decoder = Decoder { events: Some(Body::UntilClosed), ..Decoder::default() };
+            let mut decoder = Decoder {
+                events: Some(Body::UntilClosed),
+                ..Decoder::default()
+            };
             assert_eq!(decode(&mut decoder, wire, size).unwrap(), ["{\"a\":1}", "{}"]);
         }
     }

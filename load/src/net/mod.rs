@@ -33,7 +33,10 @@ impl Stream {
                 let mut buffer = ReadBuf::new(scratch);
                 ready!(Pin::new(&mut self.0).poll_read(context, &mut buffer))?;
                 match buffer.filled() {
-                    [] => Err(io::Error::new(io::ErrorKind::UnexpectedEof, "the server closed the connection")),
+                    [] => Err(io::Error::new(
+                        io::ErrorKind::UnexpectedEof,
+                        "the server closed the connection",
+                    )),
                     bytes => take(bytes),
                 }
                 .into()

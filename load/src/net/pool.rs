@@ -62,18 +62,38 @@ struct Lane {
 impl<'a> Request<'a> {
     /// A request with no body and no key.
     pub fn new(method: &'a str, path: &'a str, token: &'a str) -> Self {
-        Self { method, path, token, body: "", keyed: false }
+        Self {
+            method,
+            path,
+            token,
+            body: "",
+            keyed: false,
+        }
     }
 
     /// Adds a JSON body, and a key that makes retries safe.
     pub fn json(self, body: &'a str) -> Self {
-        Self { body, keyed: true, ..self }
+        Self {
+            body,
+            keyed: true,
+            ..self
+        }
     }
 
     fn encode(&self, endpoint: &Endpoint, key: Option<u64>) -> io::Result<Vec<u8>> {
-        let Self { method, path, token, body, .. } = self;
+        let Self {
+            method,
+            path,
+            token,
+            body,
+            ..
+        } = self;
         let mut wire = Vec::with_capacity(256 + token.len() + body.len());
-        write!(wire, "{method} {}{path} HTTP/1.1\r\nHost: {}\r\n", endpoint.prefix, endpoint.authority)?;
+        write!(
+            wire,
+            "{method} {}{path} HTTP/1.1\r\nHost: {}\r\n",
+            endpoint.prefix, endpoint.authority
+        )?;
         if !token.is_empty() {
             write!(wire, "Authorization: Bearer {token}\r\n")?;
         }
@@ -91,7 +111,11 @@ impl<'a> Request<'a> {
 impl Response {
     /// Makes any status but 2xx an error that quotes the server's reason.
     pub fn success(self) -> anyhow::Result<Self> {
-        if (200..300).contains(&self.status) { Ok(self) } else { Err(self.refusal()) }
+        if (200..300).contains(&self.status) {
+            Ok(self)
+        } else {
+            Err(self.refusal())
+        }
     }
 
     /// The body of a success.
@@ -101,7 +125,11 @@ impl Response {
 
     fn refusal(&self) -> anyhow::Error {
         let problem: serde_json::Value = serde_json::from_slice(&self.body).unwrap_or_default();
-        anyhow!("status {}: {}", self.status, problem["detail"].as_str().unwrap_or("no reason given"))
+        anyhow!(
+            "status {}: {}",
+            self.status,
+            problem["detail"].as_str().unwrap_or("no reason given")
+        )
     }
 }
 
@@ -152,7 +180,8 @@ impl Pool {
     }
 
     async fn attempt(&self, request: &Request<'_>, key: Option<u64>, deadline: Micros) -> io::Result<Response> {
-        self.queued.update(|queued| queued + u64::from(self.permits.available_permits() == 0));
+        self.queued
+            .update(|queued| queued + u64::from(self.permits.available_permits() == 0));
         let _permit = self.permits.acquire().await.map_err(io::Error::other)?;
         let Some(left) = deadline.checked_sub(clock::now()) else {
             return Err(io::Error::other("no connection came free in time"));
@@ -171,21 +200,30 @@ impl Pool {
             if head.keep_alive && lane.idle.borrow().len() < self.idle_per_lane {
                 lane.idle.borrow_mut().push(stream);
             }
-            Ok(Response { status: head.status, body, began, retry_after: head.retry_after })
+            Ok(Response {
+                status: head.status,
+                body,
+                began,
+                retry_after: head.retry_after,
+            })
         };
         let outcome = timeout(ATTEMPT_TIMEOUT.min(Duration::from_micros(left)), exchange).await;
-        outcome.unwrap_or_else(|_| Err(io::Error::other("no answer in time"))).inspect_err(|_| {
-            // Whatever ended this connection has most likely ended its neighbours.
-            lane.idle.borrow_mut().clear();
-            lane.shunned_until.set(clock::now() + SHUN);
-        })
+        outcome
+            .unwrap_or_else(|_| Err(io::Error::other("no answer in time")))
+            .inspect_err(|_| {
+                // Whatever ended this connection has most likely ended its neighbours.
+                lane.idle.borrow_mut().clear();
+                lane.shunned_until.set(clock::now() + SHUN);
+            })
     }
 
     fn next_lane(&self) -> (&Lane, &Endpoint) {
         let (count, now) = (self.lanes.len(), clock::now());
         let next = (self.turn.get() + 1) % count;
         let mut in_turn = (next..next + count).map(|index| index % count);
-        let index = in_turn.find(|&index| self.lanes[index].shunned_until.get() <= now).unwrap_or(next);
+        let index = in_turn
+            .find(|&index| self.lanes[index].shunned_until.get() <= now)
+            .unwrap_or(next);
         self.turn.set(index);
         (&self.lanes[index], &self.endpoints[index])
     }

@@ -34,9 +34,14 @@ impl Head {
     fn parse(bytes: &[u8]) -> io::Result<Option<Self>> {
         let mut headers = [httparse::EMPTY_HEADER; 48];
         let mut response = httparse::Response::new(&mut headers);
-        let httparse::Status::Complete(length) = response.parse(bytes).map_err(invalid)? else { return Ok(None) };
+        let httparse::Status::Complete(length) = response.parse(bytes).map_err(invalid)? else {
+            return Ok(None);
+        };
         let header = |name: &str| {
-            let header = response.headers.iter().find(|header| header.name.eq_ignore_ascii_case(name))?;
+            let header = response
+                .headers
+                .iter()
+                .find(|header| header.name.eq_ignore_ascii_case(name))?;
             str::from_utf8(header.value).ok()
         };
         let status = response.code.unwrap_or_default();
@@ -51,7 +56,9 @@ impl Head {
             status,
             keep_alive: !closes && !matches!(body, Body::UntilClosed),
             body,
-            retry_after: header("retry-after").and_then(|seconds| seconds.parse().ok()).map(Duration::from_secs),
+            retry_after: header("retry-after")
+                .and_then(|seconds| seconds.parse().ok())
+                .map(Duration::from_secs),
             websocket_accept: header("sec-websocket-accept").map(str::to_owned),
             rest: bytes[length..].to_vec(),
         }))
@@ -88,7 +95,9 @@ impl Body {
     pub(super) fn feed(&mut self, bytes: &[u8], mut content: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
         match self {
             Self::Sized(left) => {
-                *left = left.checked_sub(bytes.len()).ok_or_else(|| invalid("a body is longer than it says"))?;
+                *left = left
+                    .checked_sub(bytes.len())
+                    .ok_or_else(|| invalid("a body is longer than it says"))?;
                 content(bytes)
             }
             Self::Chunked(chunks) => chunks.feed(bytes, content),
@@ -155,7 +164,8 @@ mod tests {
             let (mut body, mut content) = (Body::Chunked(Chunks::default()), Vec::new());
             for piece in wire.chunks(size) {
                 assert!(!body.is_complete());
-                body.feed(piece, |bytes| io::Write::write_all(&mut content, bytes)).unwrap();
+                body.feed(piece, |bytes| io::Write::write_all(&mut content, bytes))
+                    .unwrap();
             }
             assert!(body.is_complete());
             assert_eq!(content, b"hello, \r\nplenum!");
@@ -167,7 +177,10 @@ mod tests {
         let wire = b"HTTP/1.1 503 Busy\r\nRetry-After: 2\r\nConnection: close\r\nContent-Length: 2\r\n\r\n{}";
         assert!(Head::parse(&wire[..30]).unwrap().is_none());
         let head = Head::parse(wire).unwrap().unwrap();
-        assert_eq!((head.status, head.retry_after, head.keep_alive), (503, Some(Duration::from_secs(2)), false));
+        assert_eq!(
+            (head.status, head.retry_after, head.keep_alive),
+            (503, Some(Duration::from_secs(2)), false)
+        );
         assert_eq!(head.rest, b"{}");
     }
 }

@@ -37,7 +37,11 @@ impl Stage {
         // Starting anywhere keeps repeated measurements from leaning on the same people's allowances.
         let first = rand::random_range(0..people.len());
         let ask = async |index: usize, due| {
-            self.crowd.conclude(Measure::Ask, due, self.ask(&people[(first + index) % people.len()], due).await);
+            self.crowd.conclude(
+                Measure::Ask,
+                due,
+                self.ask(&people[(first + index) % people.len()], due).await,
+            );
         };
         self.crowd.pace(schedule, ask).await;
     }
@@ -45,14 +49,21 @@ impl Stage {
     /// Has `people` ask `count` questions as fast as they are taken, untimed.
     pub async fn fill(&self, people: &[Person], count: usize) -> anyhow::Result<()> {
         let ask = async |index: usize| self.ask(&people[index % people.len()], clock::now()).await;
-        side_by_side(count, 256, ask).await.map(drop).context("cannot fill a session with questions")
+        side_by_side(count, 256, ask)
+            .await
+            .map(drop)
+            .context("cannot fill a session with questions")
     }
 
     /// Casts votes `first..` of a sequence in which nobody votes twice for one of their session's first `questions`.
     pub async fn vote_in_turn(&self, people: &[Person], questions: usize, first: usize, schedule: Schedule) {
         let vote = async |index: usize, due| {
             let (round, voter) = ((first + index) / people.len(), (first + index) % people.len());
-            self.crowd.conclude(Measure::Vote, due, self.vote(&people[voter], (round + voter) % questions, due).await);
+            self.crowd.conclude(
+                Measure::Vote,
+                due,
+                self.vote(&people[voter], (round + voter) % questions, due).await,
+            );
         };
         self.crowd.pace(schedule, vote).await;
     }
@@ -61,7 +72,10 @@ impl Stage {
     pub async fn ask(&self, person: &Person, due: Micros) -> anyhow::Result<()> {
         let (session, length) = (&person.session, self.text_length.get());
         let marker = session.room.borrow_mut().open(due);
-        session.asked.borrow_mut().push(Asked { length, ..Asked::default() });
+        session.asked.borrow_mut().push(Asked {
+            length,
+            ..Asked::default()
+        });
         let body = format!(r#"{{"text":"{}"}}"#, marker::text(marker, length));
         let Created { id } = self.call(person, "POST", "/questions", &body).await?.json()?;
         session.room.borrow_mut().accept(marker, rank(id.as_bytes()));
@@ -93,20 +107,32 @@ impl Stage {
         session.asked.borrow_mut()[marker].fate = Fate::Unknown;
         let (method, body) = match fate.status() {
             Some(status @ "answered") => {
-                self.call(presenter, "PUT", &format!("{route}/highlight"), "").await?.success()?;
-                ("PATCH", json!({"status": status, "reply": "Yes, from next quarter."}).to_string())
+                self.call(presenter, "PUT", &format!("{route}/highlight"), "")
+                    .await?
+                    .success()?;
+                (
+                    "PATCH",
+                    json!({"status": status, "reply": "Yes, from next quarter."}).to_string(),
+                )
             }
             Some(status) => ("PATCH", json!({"status": status}).to_string()),
             None => ("DELETE", String::new()),
         };
         let path = format!("{}{route}", session.path);
-        self.crowd.http.send(Request::new(method, &path, &presenter.token).json(&body)).await?.success()?;
+        self.crowd
+            .http
+            .send(Request::new(method, &path, &presenter.token).json(&body))
+            .await?
+            .success()?;
         session.asked.borrow_mut()[marker].fate = fate;
         Ok(())
     }
 
     pub(crate) async fn react(&self, person: &Person) -> anyhow::Result<()> {
-        self.call(person, "POST", "/reactions", r#"{"kind":"clap"}"#).await?.success().map(drop)
+        self.call(person, "POST", "/reactions", r#"{"kind":"clap"}"#)
+            .await?
+            .success()
+            .map(drop)
     }
 
     /// Fetches the session's state, as a page with no live stream does.
@@ -118,8 +144,15 @@ impl Stage {
     /// Opens a poll whose results everyone sees.
     pub(crate) async fn open_poll(&self, session: &Rc<Session>) -> anyhow::Result<Ballot> {
         let body = json!({"prompt": "Is the plan clear?", "options": OPTIONS, "open": true, "show_results": true});
-        let Created { id } = self.call(&session.presenter(), "POST", "/polls", &body.to_string()).await?.json()?;
-        Ok(Ballot { id, session: session.clone(), counts: vec![0; OPTIONS.len()].into() })
+        let Created { id } = self
+            .call(&session.presenter(), "POST", "/polls", &body.to_string())
+            .await?
+            .json()?;
+        Ok(Ballot {
+            id,
+            session: session.clone(),
+            counts: vec![0; OPTIONS.len()].into(),
+        })
     }
 
     /// Has each of `people` answer once, at `per_second`.
@@ -127,23 +160,42 @@ impl Stage {
         let route = format!("/polls/{}/answer", ballot.id);
         let answer = async |index: usize, due| {
             let choice = rand::random_range(0..OPTIONS.len());
-            let answered = self.call(&people[index], "PUT", &route, &format!(r#"{{"choices":[{choice}]}}"#)).await;
-            if self.crowd.conclude(Measure::Answer, due, answered.and_then(Response::success)).is_some() {
+            let answered = self
+                .call(&people[index], "PUT", &route, &format!(r#"{{"choices":[{choice}]}}"#))
+                .await;
+            if self
+                .crowd
+                .conclude(Measure::Answer, due, answered.and_then(Response::success))
+                .is_some()
+            {
                 ballot.counts.borrow_mut()[choice] += 1;
             }
         };
-        self.crowd.pace(Schedule { per_second, count: people.len() }, answer).await;
+        self.crowd
+            .pace(
+                Schedule {
+                    per_second,
+                    count: people.len(),
+                },
+                answer,
+            )
+            .await;
     }
 
     /// Sends a request to `route` under the person's session. One with a body carries an `Idempotency-Key`.
     pub async fn call(&self, person: &Person, method: &str, route: &str, body: &str) -> anyhow::Result<Response> {
         let path = [&person.session.path, route].concat();
         let request = Request::new(method, &path, &person.token);
-        self.crowd.http.send(if body.is_empty() { request } else { request.json(body) }).await
+        self.crowd
+            .http
+            .send(if body.is_empty() { request } else { request.json(body) })
+            .await
     }
 }
 
 fn question_route(session: &Session, marker: Marker, suffix: &str) -> anyhow::Result<String> {
-    let id = session.question_id(marker).context("the question was never acknowledged")?;
+    let id = session
+        .question_id(marker)
+        .context("the question was never acknowledged")?;
     Ok(["/questions/", &id, suffix].concat())
 }

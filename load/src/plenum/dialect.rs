@@ -51,11 +51,18 @@ impl Dialect for Subscription {
                 if let Some(after) = after {
                     subscribe["after"] = after.into();
                 }
-                Opening::WebSocket { path: "/v1/ws".to_owned(), greeting: Some(subscribe.to_string()) }
+                Opening::WebSocket {
+                    path: "/v1/ws".to_owned(),
+                    greeting: Some(subscribe.to_string()),
+                }
             }
             Transport::Sse => {
                 let path = format!("{}/events", self.session.path);
-                Opening::Events { path, token: self.token.to_string(), last_id: after }
+                Opening::Events {
+                    path,
+                    token: self.token.to_string(),
+                    last_id: after,
+                }
             }
         }
     }
@@ -70,11 +77,17 @@ impl Dialect for Subscription {
             Heard::Snapshot
         } else if message.starts_with(br#"{"type":"error""#) {
             let error: Value = serde_json::from_slice(message).unwrap_or_default();
-            return Heard::Ended { reason: error["detail"].to_string(), retry: error["retry"] == true };
+            return Heard::Ended {
+                reason: error["detail"].to_string(),
+                retry: error["retry"] == true,
+            };
         } else {
             return Heard::Other;
         };
-        match CURSOR.find(message).and_then(|at| string_at(message, at + CURSOR.needle().len())) {
+        match CURSOR
+            .find(message)
+            .and_then(|at| string_at(message, at + CURSOR.needle().len()))
+        {
             Some(cursor) => cursor.clone_into(&mut self.cursor),
             None => crowd.fault(Fault::Diverged, || "a frame has no cursor".to_owned()),
         }
@@ -95,9 +108,15 @@ impl Sample {
         let applied = self.screen.borrow_mut().apply(message, |shown| match shown {
             Shown::Votes { question, before } => {
                 let asked = self.session.asked.borrow();
-                let Some(asked) = marker::parse(question.text.as_bytes()).and_then(|at| asked.get(at)) else { return };
+                let Some(asked) = marker::parse(question.text.as_bytes()).and_then(|at| asked.get(at)) else {
+                    return;
+                };
                 // A tally doesn't say whose votes it holds, so they are taken to land in the order cast.
-                for due in asked.votes_due.get(before as usize..question.votes as usize).unwrap_or_default() {
+                for due in asked
+                    .votes_due
+                    .get(before as usize..question.votes as usize)
+                    .unwrap_or_default()
+                {
                     crowd.meter().record(Measure::Tally, now.saturating_sub(*due));
                 }
             }
@@ -116,7 +135,8 @@ impl Sample {
 
 /// Ids sort by length and then as text, which is how their bytes sort when read as one number.
 pub(super) fn rank(id: &[u8]) -> Option<u64> {
-    id.iter().try_fold(0, |rank: u64, &byte| Some(rank.checked_mul(256)? + u64::from(byte)))
+    id.iter()
+        .try_fold(0, |rank: u64, &byte| Some(rank.checked_mul(256)? + u64::from(byte)))
 }
 
 fn string_at(json: &[u8], start: usize) -> Option<&[u8]> {

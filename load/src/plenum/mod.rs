@@ -64,7 +64,10 @@ struct Granted {
 impl Session {
     /// Its owner.
     pub fn presenter(self: &Rc<Self>) -> Person {
-        Person { session: self.clone(), token: self.owner.clone() }
+        Person {
+            session: self.clone(),
+            token: self.owner.clone(),
+        }
     }
 
     /// The id of a question, once the server has acknowledged it.
@@ -81,7 +84,14 @@ impl Stage {
     /// Sends nothing yet.
     pub fn new(crowd: Rc<Crowd>, api_key: String, transport: Transport) -> Self {
         let (sessions, samples) = Default::default();
-        Self { crowd, api_key, transport, sessions, samples, text_length: Cell::new(TEXT_LENGTH) }
+        Self {
+            crowd,
+            api_key,
+            transport,
+            sessions,
+            samples,
+            text_length: Cell::new(TEXT_LENGTH),
+        }
     }
 
     /// Creates sessions, which [`Stage::erase`] removes.
@@ -98,11 +108,20 @@ impl Stage {
             let Created { id, invite, token } = self.crowd.http.send(request).await?.json()?;
             let (path, number) = (format!("/v1/sessions/{id}"), self.crowd.open_room());
             let room = self.crowd.room(number);
-            let session = Rc::new(Session { path, owner: token, invite, number, room, asked: RefCell::default() });
+            let session = Rc::new(Session {
+                path,
+                owner: token,
+                invite,
+                number,
+                room,
+                asked: RefCell::default(),
+            });
             self.sessions.borrow_mut().push(session.clone());
             Ok(session)
         };
-        side_by_side(count, SET_UP_WIDTH, create).await.context("cannot create a session")
+        side_by_side(count, SET_UP_WIDTH, create)
+            .await
+            .context("cannot create a session")
     }
 
     /// Disconnects everyone and erases every session.
@@ -113,18 +132,30 @@ impl Stage {
             let Session { path, owner, .. } = &*sessions[index];
             let response = self.crowd.http.send(Request::new("DELETE", path, owner)).await?;
             // A retry finds the session already gone.
-            if response.status == 404 { Ok(()) } else { response.success().map(drop) }
+            if response.status == 404 {
+                Ok(())
+            } else {
+                response.success().map(drop)
+            }
         };
         let erased = side_by_side(sessions.len(), SET_UP_WIDTH, erase).await;
-        erased.map(drop).context("cannot erase the sessions; they expire by themselves in two hours")
+        erased
+            .map(drop)
+            .context("cannot erase the sessions; they expire by themselves in two hours")
     }
 
     /// Joins a session as a new participant.
     pub async fn join(&self, session: &Rc<Session>) -> anyhow::Result<Person> {
         let body = json!({"invite": session.invite}).to_string();
-        let request = Request { body: &body, ..Request::new("POST", "/v1/join", "") };
+        let request = Request {
+            body: &body,
+            ..Request::new("POST", "/v1/join", "")
+        };
         let Granted { token } = self.crowd.http.send(request).await?.json().context("cannot join")?;
-        Ok(Person { session: session.clone(), token })
+        Ok(Person {
+            session: session.clone(),
+            token,
+        })
     }
 
     /// Joins `count` people, dealt out over `sessions`, and opens a live stream for each.
@@ -148,8 +179,20 @@ impl Stage {
     pub(crate) async fn project(&self, session: &Rc<Session>) -> anyhow::Result<Rc<Sample>> {
         let path = format!("{}/links", session.path);
         let request = Request::new("POST", &path, &session.owner).json(r#"{"role":"projector"}"#);
-        let Granted { token } = self.crowd.http.send(request).await?.json().context("cannot make a projector link")?;
-        let (viewer, sample) = self.viewer(&Person { session: session.clone(), token }, true);
+        let Granted { token } = self
+            .crowd
+            .http
+            .send(request)
+            .await?
+            .json()
+            .context("cannot make a projector link")?;
+        let (viewer, sample) = self.viewer(
+            &Person {
+                session: session.clone(),
+                token,
+            },
+            true,
+        );
         viewer.connect(&self.crowd).await?;
         sample.context("a projector is always sampled")
     }
@@ -159,12 +202,26 @@ impl Stage {
         let Person { session, token } = person.clone();
         let sample = sampled.then(|| {
             let (session, token, is_staff) = (session.clone(), token.clone(), token == session.owner);
-            Rc::new(Sample { session, token, is_staff, screen: RefCell::default(), poll_voters: Cell::default() })
+            Rc::new(Sample {
+                session,
+                token,
+                is_staff,
+                screen: RefCell::default(),
+                poll_voters: Cell::default(),
+            })
         });
         let (number, transport) = (session.number, self.transport);
-        let subscription = Subscription { session, token, transport, cursor: Vec::new(), sample: sample.clone() };
+        let subscription = Subscription {
+            session,
+            token,
+            transport,
+            cursor: Vec::new(),
+            sample: sample.clone(),
+        };
         let viewer = self.crowd.admit(number, Box::new(subscription));
-        self.samples.borrow_mut().extend(sample.clone().map(|sample| (sample, viewer.clone())));
+        self.samples
+            .borrow_mut()
+            .extend(sample.clone().map(|sample| (sample, viewer.clone())));
         (viewer, sample)
     }
 }

@@ -30,7 +30,11 @@ impl Stage {
         let (samples, sessions) = (self.samples.borrow().clone(), self.sessions.borrow().clone());
         let screens = side_by_side(samples.len(), samples.len().max(1), async |index| {
             let (sample, viewer) = &samples[index];
-            if viewer.has_left() { Ok(()) } else { self.verify_screen(sample).await }
+            if viewer.has_left() {
+                Ok(())
+            } else {
+                self.verify_screen(sample).await
+            }
         });
         self.must(screens.await);
         let stores = side_by_side(sessions.len(), 8, async |index| {
@@ -43,8 +47,14 @@ impl Stage {
 
     /// The stored result must be exactly the answers acknowledged.
     pub(crate) async fn verify_poll(&self, ballot: &Ballot) {
-        let Some(export) = self.must(self.export(&ballot.session.presenter()).await) else { return };
-        let stored = export.polls.into_iter().find(|poll| poll.id == ballot.id).and_then(|poll| poll.results);
+        let Some(export) = self.must(self.export(&ballot.session.presenter()).await) else {
+            return;
+        };
+        let stored = export
+            .polls
+            .into_iter()
+            .find(|poll| poll.id == ballot.id)
+            .and_then(|poll| poll.results);
         store::compare_poll(&ballot.counts.borrow(), stored.as_ref(), &mut self.crowd.meter().faults);
     }
 
@@ -53,18 +63,26 @@ impl Stage {
         struct Fetched {
             state: State,
         }
-        let person = Person { session: sample.session.clone(), token: sample.token.clone() };
+        let person = Person {
+            session: sample.session.clone(),
+            token: sample.token.clone(),
+        };
         let gone = |question: &Question| {
             let asked = sample.session.asked.borrow();
-            let fate = marker::parse(question.text.as_bytes()).and_then(|at| asked.get(at)).map(|asked| asked.fate);
+            let fate = marker::parse(question.text.as_bytes())
+                .and_then(|at| asked.get(at))
+                .map(|asked| asked.fate);
             fate == Some(Fate::Deleted) || (fate == Some(Fate::Hidden) && !sample.is_staff)
         };
         let deadline = clock::now() + clock::micros(CONVERGENCE);
         loop {
             let Fetched { state } = self.call(&person, "GET", "", "").await?.json()?;
-            let Some(difference) = sample.screen.borrow().difference(&state, gone) else { return Ok(()) };
+            let Some(difference) = sample.screen.borrow().difference(&state, gone) else {
+                return Ok(());
+            };
             if clock::now() > deadline {
-                self.crowd.fault(Fault::Diverged, || format!("on a screen, {difference}"));
+                self.crowd
+                    .fault(Fault::Diverged, || format!("on a screen, {difference}"));
                 return Ok(());
             }
             tokio::time::sleep(Duration::from_millis(150)).await;
@@ -76,6 +94,11 @@ impl Stage {
     }
 
     fn must<T>(&self, result: anyhow::Result<T>) -> Option<T> {
-        result.inspect_err(|error| self.crowd.fault(Fault::Failed, || format!("a check could not run: {error:#}"))).ok()
+        result
+            .inspect_err(|error| {
+                self.crowd
+                    .fault(Fault::Failed, || format!("a check could not run: {error:#}"))
+            })
+            .ok()
     }
 }

@@ -25,7 +25,11 @@ impl Report {
         let row =
             |(label, cells): (_, [String; 6])| format!("<tr><th>{label}</th><td>{}</td></tr>", cells.join("</td><td>"));
         let rows: String = self.rows().map(row).collect();
-        let notes: String = self.notes().iter().map(|note| format!("<li>{}</li>", escape(note))).collect();
+        let notes: String = self
+            .notes()
+            .iter()
+            .map(|note| format!("<li>{}</li>", escape(note)))
+            .collect();
         let plots = self.plots().map(|plot| plot.svg()).concat();
         format!(
             "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\">\n\
@@ -46,18 +50,36 @@ impl Report {
                 .collect(),
         };
         let by_measure = |value: fn(&Latency) -> f64| {
-            let measures = self.outcome.latency.keys().filter(|measure| **measure != Measure::OwnDelay);
+            let measures = self
+                .outcome
+                .latency
+                .keys()
+                .filter(|measure| **measure != Measure::OwnDelay);
             let of = |measure: &Measure| {
-                line(measure.label(), &|second| second.latency.get(measure).filter(|some| some.count > 0).map(value))
+                line(measure.label(), &|second| {
+                    second.latency.get(measure).filter(|some| some.count > 0).map(value)
+                })
             };
             measures.map(of).collect()
         };
-        let plot =
-            |title: &str, logarithmic, lines| Lines { title: title.to_owned(), x_label: "seconds", logarithmic, lines };
+        let plot = |title: &str, logarithmic, lines| Lines {
+            title: title.to_owned(),
+            x_label: "seconds",
+            logarithmic,
+            lines,
+        };
         [
             plot("p99 in each second, ms", true, by_measure(|latency| latency.p99_ms)),
-            plot("Completed in each second", true, by_measure(|latency| latency.count as f64)),
-            plot("Live streams", false, vec![line("connected", &|second| Some(second.connected as f64))]),
+            plot(
+                "Completed in each second",
+                true,
+                by_measure(|latency| latency.count as f64),
+            ),
+            plot(
+                "Live streams",
+                false,
+                vec![line("connected", &|second| Some(second.connected as f64))],
+            ),
             plot(
                 "The simulator's CPU, % of one core",
                 false,

@@ -29,26 +29,48 @@ impl Run<'_> {
         stage.project(session).await?;
         let talk = async {
             let (votes, reactions, poll) = (self.vote(&people), self.react(&people), self.hold_poll(&people));
-            join!(self.ask(&people), votes, reactions, poll, self.moderate(), self.come_and_go());
+            join!(
+                self.ask(&people),
+                votes,
+                reactions,
+                poll,
+                self.moderate(),
+                self.come_and_go()
+            );
         };
         Ok(self.measure(talk).await)
     }
 
     async fn come_and_go(&self) {
         let (count, seconds) = (self.plan.audience / 2, f64::from(self.plan.seconds));
-        let latecomers = self.arrive(Schedule { per_second: count as f64 / (seconds * 0.5), count }).await;
+        let latecomers = self
+            .arrive(Schedule {
+                per_second: count as f64 / (seconds * 0.5),
+                count,
+            })
+            .await;
         self.wait(0.2).await;
-        let leaving = Schedule { per_second: count as f64 / (seconds * 0.5), count: latecomers.len() / 2 };
-        self.stage.crowd.pace(leaving, async |index, _| latecomers[index].1.leave()).await;
+        let leaving = Schedule {
+            per_second: count as f64 / (seconds * 0.5),
+            count: latecomers.len() / 2,
+        };
+        self.stage
+            .crowd
+            .pace(leaving, async |index, _| latecomers[index].1.leave())
+            .await;
     }
 
     async fn vote(&self, people: &[Person]) {
         let (stage, session, cast) = (self.stage, &self.sessions[0], RefCell::new(HashSet::new()));
         let vote = async |index: usize, due| {
             let voter = index % people.len();
-            let Some(marker) = session.questions_sent().checked_sub(rand::random_range(1..=RECENT)) else { return };
+            let Some(marker) = session.questions_sent().checked_sub(rand::random_range(1..=RECENT)) else {
+                return;
+            };
             if session.question_id(marker).is_some() && cast.borrow_mut().insert((voter, marker)) {
-                stage.crowd.conclude(Measure::Vote, due, stage.vote(&people[voter], marker, due).await);
+                stage
+                    .crowd
+                    .conclude(Measure::Vote, due, stage.vote(&people[voter], marker, due).await);
             }
         };
         let per_second = (self.plan.rate * VOTES_PER_QUESTION).min(people.len() as f64 * 5.0);
@@ -57,9 +79,16 @@ impl Run<'_> {
 
     async fn react(&self, people: &[Person]) {
         let react = async |index: usize, due| {
-            self.stage.crowd.conclude(Measure::React, due, self.stage.react(&people[index % people.len()]).await);
+            self.stage.crowd.conclude(
+                Measure::React,
+                due,
+                self.stage.react(&people[index % people.len()]).await,
+            );
         };
-        self.stage.crowd.pace(self.plan.schedule((people.len() as f64 / 20.0).max(1.0)), react).await;
+        self.stage
+            .crowd
+            .pace(self.plan.schedule((people.len() as f64 / 20.0).max(1.0)), react)
+            .await;
     }
 
     async fn moderate(&self) {
@@ -67,11 +96,16 @@ impl Run<'_> {
         let moderate = async |_, due| {
             if presenter.session.question_id(next.get()).is_some() {
                 let marker = next.replace(next.get() + 4);
-                let moderated = stage.moderate(&presenter, marker, FATES[marker / 4 % FATES.len()]).await;
+                let moderated = stage
+                    .moderate(&presenter, marker, FATES[marker / 4 % FATES.len()])
+                    .await;
                 stage.crowd.conclude(Measure::Moderate, due, moderated);
             }
         };
-        stage.crowd.pace(self.plan.schedule((self.plan.rate / 4.0).clamp(1.0, 100.0)), moderate).await;
+        stage
+            .crowd
+            .pace(self.plan.schedule((self.plan.rate / 4.0).clamp(1.0, 100.0)), moderate)
+            .await;
     }
 
     async fn hold_poll(&self, people: &[Person]) {

@@ -38,7 +38,13 @@ pub async fn play(
     sessions: &[Rc<Session>],
     progress: &dyn Fn(&Second),
 ) -> anyhow::Result<Report> {
-    let run = Run { stage, plan, sessions, progress, figures: RefCell::default() };
+    let run = Run {
+        stage,
+        plan,
+        sessions,
+        progress,
+        figures: RefCell::default(),
+    };
     let outcome = match plan.scenario {
         Scenario::Keynote | Scenario::Classrooms => run.questions().await,
         Scenario::VoteStorm => run.vote_storm().await,
@@ -48,7 +54,12 @@ pub async fn play(
         Scenario::Event => run.event().await,
         Scenario::Poll => run.poll().await,
     }?;
-    Ok(Report { passed: outcome.faults.is_clean(), plan, figures: run.figures.take(), outcome })
+    Ok(Report {
+        passed: outcome.faults.is_clean(),
+        plan,
+        figures: run.figures.take(),
+        outcome,
+    })
 }
 
 impl Run<'_> {
@@ -95,18 +106,26 @@ impl Run<'_> {
     }
 
     async fn polling(&self) -> anyhow::Result<Outcome> {
-        let Self { stage, plan, sessions, .. } = self;
+        let Self {
+            stage, plan, sessions, ..
+        } = self;
         let enter = async |index: usize| {
             let person = stage.join(&sessions[index % sessions.len()]).await?;
             let (viewer, _) = stage.viewer(&person, Crowd::is_sampled(index, plan.audience));
             stage.refresh(&person, &viewer).await?;
             Ok((person, viewer))
         };
-        let (people, viewers): (Vec<_>, Vec<_>) =
-            side_by_side(plan.audience, SET_UP_WIDTH, enter).await?.into_iter().unzip();
+        let (people, viewers): (Vec<_>, Vec<_>) = side_by_side(plan.audience, SET_UP_WIDTH, enter)
+            .await?
+            .into_iter()
+            .unzip();
         let refresh = async |index: usize, due| {
             let turn = index % people.len();
-            stage.crowd.conclude(Measure::Refresh, due, stage.refresh(&people[turn], &viewers[turn]).await);
+            stage.crowd.conclude(
+                Measure::Refresh,
+                due,
+                stage.refresh(&people[turn], &viewers[turn]).await,
+            );
         };
         let per_second = plan.audience as f64 / REFRESH_EVERY_SECONDS;
         let talk = async {
@@ -114,7 +133,16 @@ impl Run<'_> {
             // One more round shows everyone the last question, and another allows for a cached state.
             for _ in 0..2 {
                 if !stage.crowd.is_settled() {
-                    stage.crowd.pace(Schedule { per_second, count: plan.audience }, &refresh).await;
+                    stage
+                        .crowd
+                        .pace(
+                            Schedule {
+                                per_second,
+                                count: plan.audience,
+                            },
+                            &refresh,
+                        )
+                        .await;
                 }
             }
         };
@@ -122,7 +150,9 @@ impl Run<'_> {
     }
 
     async fn poll(&self) -> anyhow::Result<Outcome> {
-        let Self { stage, plan, sessions, .. } = self;
+        let Self {
+            stage, plan, sessions, ..
+        } = self;
         let (people, projector) = (self.seat().await?, stage.project(&sessions[0]).await?);
         let ballot = stage.open_poll(&sessions[0]).await?;
         let people = &people[..plan.schedule(plan.rate).count.min(people.len())];
@@ -133,9 +163,14 @@ impl Run<'_> {
             self.figure("all_answered_seconds", clock::seconds_since(start));
             let complete = async || projector.poll_voters.get().0 == people.len() as u64;
             if clock::eventually(Duration::from_secs(5), complete).await {
-                self.figure("projector_lag_ms", projector.poll_voters.get().1.saturating_sub(last_answer) as f64 / 1e3);
+                self.figure(
+                    "projector_lag_ms",
+                    projector.poll_voters.get().1.saturating_sub(last_answer) as f64 / 1e3,
+                );
             } else {
-                stage.crowd.fault(Fault::Diverged, || "the projector never showed every answer".to_owned());
+                stage
+                    .crowd
+                    .fault(Fault::Diverged, || "the projector never showed every answer".to_owned());
             }
             stage.verify_poll(&ballot).await;
         };
@@ -157,7 +192,10 @@ impl Run<'_> {
         let arrived = RefCell::new(Vec::new());
         let enter = async |index: usize| {
             let person = self.stage.join(&self.sessions[index % self.sessions.len()]).await?;
-            let viewer = self.stage.watch(&person, Crowd::is_sampled(index, schedule.count)).await?;
+            let viewer = self
+                .stage
+                .watch(&person, Crowd::is_sampled(index, schedule.count))
+                .await?;
             Ok((person, viewer))
         };
         let arrive = async |index, due| {
@@ -173,7 +211,10 @@ impl Run<'_> {
     }
 
     async fn measure(&self, actions: impl Future<Output = ()>) -> Outcome {
-        self.stage.crowd.measure(actions, self.stage.verify(), self.progress).await
+        self.stage
+            .crowd
+            .measure(actions, self.stage.verify(), self.progress)
+            .await
     }
 
     /// Waits for a share of the run's length.

@@ -31,12 +31,28 @@ impl Plan {
         sessions: Option<usize>,
         rate: Option<f64>,
     ) -> anyhow::Result<Self> {
-        let classes = if scenario == Scenario::Classrooms { audience.div_ceil(CLASS_SIZE) } else { 1 };
+        let classes = if scenario == Scenario::Classrooms {
+            audience.div_ceil(CLASS_SIZE)
+        } else {
+            1
+        };
         let sessions = sessions.unwrap_or(classes);
-        ensure!(sessions <= audience, "--sessions {sessions} is more than --audience {audience}");
+        ensure!(
+            sessions <= audience,
+            "--sessions {sessions} is more than --audience {audience}"
+        );
         let single = matches!(scenario, Scenario::Event | Scenario::Poll);
-        ensure!(sessions == 1 || !single, "the {scenario} scenario has one session; leave out --sessions");
-        let mut plan = Self { scenario, audience, sessions, seconds, rate: 0.0 };
+        ensure!(
+            sessions == 1 || !single,
+            "the {scenario} scenario has one session; leave out --sessions"
+        );
+        let mut plan = Self {
+            scenario,
+            audience,
+            sessions,
+            seconds,
+            rate: 0.0,
+        };
         plan.rate = rate.unwrap_or_else(|| plan.default_rate());
         let questions = match scenario {
             Scenario::VoteStorm => plan.questions_to_vote_on() as f64,
@@ -87,7 +103,12 @@ mod tests {
 
     #[test]
     fn defaults_keep_each_participant_within_twelve_questions_a_minute() {
-        for scenario in [Scenario::Keynote, Scenario::Classrooms, Scenario::ReconnectStorm, Scenario::Polling] {
+        for scenario in [
+            Scenario::Keynote,
+            Scenario::Classrooms,
+            Scenario::ReconnectStorm,
+            Scenario::Polling,
+        ] {
             for (audience, seconds) in [(1, 1), (1, 3600), (7, 30), (500, 30), (200_000, 3600)] {
                 let plan = Plan::new(scenario, audience, seconds, None, None).unwrap();
                 let each = plan.schedule(plan.rate).count.div_ceil(audience);

@@ -21,7 +21,10 @@ impl Before {
         let window = |sight: Sight| {
             (!only_adds && session.question_count() > sight.window_size()).then(|| session.window(sight))
         };
-        Self { expiry_minute: expiry_minute(session), windows: Sight::BOTH.map(window) }
+        Self {
+            expiry_minute: expiry_minute(session),
+            windows: Sight::BOTH.map(window),
+        }
     }
 }
 
@@ -64,12 +67,20 @@ impl Digest {
             return None;
         }
         let (questions, polls, voted) = (questions.into(), polls.into(), voted.into());
-        let mut digest = Self { questions, polls, voted, session_changed, ..Self::default() };
+        let mut digest = Self {
+            questions,
+            polls,
+            voted,
+            session_changed,
+            ..Self::default()
+        };
         for (sight, held) in Sight::BOTH.into_iter().zip(&before.windows) {
             let Some(held) = held else { continue };
             let shown: HashSet<_> = digest.changed(sight).collect();
-            let entered =
-                after.window(sight).into_iter().filter(|id| held.binary_search(id).is_err() && !shown.contains(id));
+            let entered = after
+                .window(sight)
+                .into_iter()
+                .filter(|id| held.binary_search(id).is_err() && !shown.contains(id));
             digest.entered[sight as usize] = entered.filter_map(|id| after.question(id).cloned()).collect();
         }
         Some(digest)
@@ -120,11 +131,20 @@ impl Digest {
     pub(super) fn events(&self, sight: Sight, session: &Session, announce: impl Fn(u32) -> bool) -> Vec<u8> {
         let mut list = Vec::with_capacity(self.questions.len() * 320);
         self.question_events(sight).for_each(|event| event.append_to(&mut list));
-        for question in self.entered[sight as usize].iter().filter(|question| announce(question.id())) {
-            Event::Question { question: question.view(sight) }.append_to(&mut list);
+        for question in self.entered[sight as usize]
+            .iter()
+            .filter(|question| announce(question.id()))
+        {
+            Event::Question {
+                question: question.view(sight),
+            }
+            .append_to(&mut list);
         }
         if self.session_changed {
-            Event::Session { session: session.view() }.append_to(&mut list);
+            Event::Session {
+                session: session.view(),
+            }
+            .append_to(&mut list);
         }
         for (id, before) in &self.polls {
             match session.poll_view(*id, sight) {

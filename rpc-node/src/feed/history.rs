@@ -36,7 +36,10 @@ impl Entry {
 
 impl History {
     pub(super) fn after(base: Cursor) -> Self {
-        Self { base, ..Self::default() }
+        Self {
+            base,
+            ..Self::default()
+        }
     }
 
     /// Adds the entry that is the tail of `session`.
@@ -44,7 +47,11 @@ impl History {
         if let Some(digest) = &mut digest {
             digest.floor = Sight::BOTH.map(|sight| self.floor(digest, sight, session));
         }
-        let entry = Entry { cursor: session.tail, at_ms: session.changed_ms(), digest };
+        let entry = Entry {
+            cursor: session.tail,
+            at_ms: session.changed_ms(),
+            digest,
+        };
         self.weight += entry.weight();
         self.entries.push_back(entry);
         let lapsed = session.changed_ms() - RECENT_MS;
@@ -65,8 +72,17 @@ impl History {
         if withdrawn.is_empty() {
             return 0;
         }
-        let showed = |entry: &&Entry| entry.digest.as_ref().is_some_and(|digest| digest.shows_any(sight, &withdrawn));
-        self.entries.iter().rfind(showed).map_or(self.base, |entry| entry.cursor).sequence
+        let showed = |entry: &&Entry| {
+            entry
+                .digest
+                .as_ref()
+                .is_some_and(|digest| digest.shows_any(sight, &withdrawn))
+        };
+        self.entries
+            .iter()
+            .rfind(showed)
+            .map_or(self.base, |entry| entry.cursor)
+            .sequence
     }
 
     /// How many entries lie at or before `cursor`, if it is one of them or their base.
@@ -76,10 +92,16 @@ impl History {
     }
 
     pub(super) fn cursor_at(&self, position: usize) -> Option<Cursor> {
-        position.checked_sub(1).map_or(Some(self.base), |index| Some(self.entries.get(index)?.cursor))
+        position
+            .checked_sub(1)
+            .map_or(Some(self.base), |index| Some(self.entries.get(index)?.cursor))
     }
 
     pub(super) fn voted(&self) -> impl Iterator<Item = u32> {
-        self.entries.iter().flat_map(|entry| &entry.digest).flat_map(|digest| &digest.voted).copied()
+        self.entries
+            .iter()
+            .flat_map(|entry| &entry.digest)
+            .flat_map(|digest| &digest.voted)
+            .copied()
     }
 }

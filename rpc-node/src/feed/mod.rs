@@ -63,7 +63,10 @@ pub(crate) struct Replay {
 impl Feed {
     /// A feed whose history starts after `base`.
     pub(crate) fn new(base: Cursor) -> Self {
-        Self { history: History::after(base), ..Self::default() }
+        Self {
+            history: History::after(base),
+            ..Self::default()
+        }
     }
 
     /// Takes in the entry that led from `before` to `after`.
@@ -99,7 +102,9 @@ impl Feed {
     pub(crate) fn latest(&self, view: View, session: &Session) -> Update {
         let sight = Sight::of(view);
         let entry = self.history.entries.back().expect("an entry has been recorded");
-        update(entry, sight, session, |id| self.sights[sight as usize].entrants.contains(&id))
+        update(entry, sight, session, |id| {
+            self.sights[sight as usize].entrants.contains(&id)
+        })
     }
 
     pub(crate) fn react(&mut self, kind: Reaction) {
@@ -107,7 +112,11 @@ impl Feed {
     }
 
     pub(crate) fn has_tallies(&self, audience: Audience) -> bool {
-        let Tallies { votes, polls, reactions } = &self.tallies;
+        let Tallies {
+            votes,
+            polls,
+            reactions,
+        } = &self.tallies;
         !votes.is_empty() || !polls.is_empty() || !reactions.is_empty() || self.announced != Some(audience)
     }
 
@@ -116,18 +125,32 @@ impl Feed {
         let sight = Sight::of(view);
         let mut list = votes(self.tallies.votes.iter().copied(), sight, session);
         let polls = self.tallies.polls.iter().filter_map(|id| session.poll_view(*id, sight));
-        polls.filter(|poll| poll.results.is_some()).for_each(|poll| Event::Poll { poll }.append_to(&mut list));
+        polls
+            .filter(|poll| poll.results.is_some())
+            .for_each(|poll| Event::Poll { poll }.append_to(&mut list));
         if self.announced != Some(audience) {
             Event::Audience(audience).append_to(&mut list);
         }
-        Update { cursor: Some(session.tail), events: list.into(), ..Update::default() }
+        Update {
+            cursor: Some(session.tail),
+            events: list.into(),
+            ..Update::default()
+        }
     }
 
     /// Participants are not sent these, which would cost a write to every phone at every tick.
     pub(crate) fn reactions(&self, view: View, session: &Session) -> Option<Update> {
         (view != View::Participant && !self.tallies.reactions.is_empty()).then(|| {
-            let events = to_json(&Event::Reactions { counts: self.tallies.reactions.clone() }).into();
-            Update { cursor: Some(session.tail), events, fleeting: true, ..Update::default() }
+            let events = to_json(&Event::Reactions {
+                counts: self.tallies.reactions.clone(),
+            })
+            .into();
+            Update {
+                cursor: Some(session.tail),
+                events,
+                fleeting: true,
+                ..Update::default()
+            }
         })
     }
 
@@ -164,13 +187,23 @@ impl Feed {
             updates.push(update);
         }
         updates.reverse();
-        let reset = self.history.cursor_at(self.history.entries.len() - updates.len()).filter(|_| resumed.is_none());
+        let reset = self
+            .history
+            .cursor_at(self.history.entries.len() - updates.len())
+            .filter(|_| resumed.is_none());
 
         // Tallies are not in the history, and a client may have missed any of the recent ones.
         let mut list = votes(self.history.voted().chain(session.window(sight)), sight, session);
-        session.poll_views(sight).into_iter().for_each(|poll| Event::Poll { poll }.append_to(&mut list));
+        session
+            .poll_views(sight)
+            .into_iter()
+            .for_each(|poll| Event::Poll { poll }.append_to(&mut list));
         Event::Audience(audience).append_to(&mut list);
-        updates.push(Update { cursor: Some(session.tail), events: list.into(), ..Update::default() });
+        updates.push(Update {
+            cursor: Some(session.tail),
+            events: list.into(),
+            ..Update::default()
+        });
         Replay { reset, updates }
     }
 
@@ -179,7 +212,12 @@ impl Feed {
         let sight = Sight::of(view);
         self.show(audience);
         let questions = self.window(sight, session);
-        to_json(&State { session: session.view(), questions: &questions, polls: session.poll_views(sight), audience })
+        to_json(&State {
+            session: session.view(),
+            questions: &questions,
+            polls: session.poll_views(sight),
+            audience,
+        })
     }
 
     /// The state with the caller's own part, as JSON.
@@ -189,12 +227,24 @@ impl Feed {
         let mine = (role == Role::Participant).then(|| session.mine(caller.subject));
         let mut questions = self.window(sight, session);
         if let Some(mine) = mine.as_ref().filter(|mine| !mine.pending.is_empty()) {
-            let ids = session.window(sight).into_iter().merge(mine.pending.iter().map(|question| question.id.0));
+            let ids = session
+                .window(sight)
+                .into_iter()
+                .merge(mine.pending.iter().map(|question| question.id.0));
             questions = encode_questions(ids, sight, session);
         }
-        let state =
-            State { session: session.view(), questions: &questions, polls: session.poll_views(sight), audience };
-        to_json(&Reading { cursor: session.tail, role, state, mine })
+        let state = State {
+            session: session.view(),
+            questions: &questions,
+            polls: session.poll_views(sight),
+            audience,
+        };
+        to_json(&Reading {
+            cursor: session.tail,
+            role,
+            state,
+            mine,
+        })
     }
 
     fn window(&mut self, sight: Sight, session: &Session) -> Arc<RawValue> {
@@ -214,17 +264,30 @@ impl Feed {
 }
 
 fn update(entry: &Entry, sight: Sight, session: &Session, announce: impl Fn(u32) -> bool) -> Update {
-    let shown =
-        entry.digest.as_ref().map(|digest| (digest.events(sight, session, announce), digest.floor[sight as usize]));
+    let shown = entry
+        .digest
+        .as_ref()
+        .map(|digest| (digest.events(sight, session, announce), digest.floor[sight as usize]));
     let (events, floor) = shown.unwrap_or_default();
-    Update { cursor: Some(entry.cursor), events: events.into(), floor, ..Update::default() }
+    Update {
+        cursor: Some(entry.cursor),
+        events: events.into(),
+        floor,
+        ..Update::default()
+    }
 }
 
 /// A list that holds a `votes` event for those of `ids` that this sight sees, or nothing.
 fn votes(ids: impl Iterator<Item = u32>, sight: Sight, session: &Session) -> Vec<u8> {
-    let seen = ids.filter_map(|id| session.question(id)).filter(|question| sight.sees(question));
+    let seen = ids
+        .filter_map(|id| session.question(id))
+        .filter(|question| sight.sees(question));
     let votes: BTreeMap<_, _> = seen.map(|question| (Ordinal(question.id()), question.votes)).collect();
-    if votes.is_empty() { Vec::new() } else { to_json(&Event::Votes { votes }) }
+    if votes.is_empty() {
+        Vec::new()
+    } else {
+        to_json(&Event::Votes { votes })
+    }
 }
 
 fn encode_questions(ids: impl Iterator<Item = u32>, sight: Sight, session: &Session) -> Arc<RawValue> {

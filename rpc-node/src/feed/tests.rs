@@ -24,7 +24,11 @@ struct Screen {
 }
 
 fn by_id(list: &Value) -> BTreeMap<String, Value> {
-    list.as_array().unwrap().iter().map(|item| (id(item), item.clone())).collect()
+    list.as_array()
+        .unwrap()
+        .iter()
+        .map(|item| (id(item), item.clone()))
+        .collect()
 }
 
 fn id(item: &Value) -> String {
@@ -35,7 +39,12 @@ impl Screen {
     fn new(feed: &mut Feed, view: View, session: &Session) -> Self {
         let state: Value = serde_json::from_slice(&feed.state(view, session, AUDIENCE)).unwrap();
         let (questions, polls) = (by_id(&state["questions"]), by_id(&state["polls"]));
-        Self { session: state["session"].clone(), questions, polls, cursor: session.tail }
+        Self {
+            session: state["session"].clone(),
+            questions,
+            polls,
+            cursor: session.tail,
+        }
     }
 
     fn take(&mut self, update: &Update) {
@@ -49,7 +58,9 @@ impl Screen {
                 "session" => self.session = event["session"].clone(),
                 "votes" => {
                     for (id, votes) in event["votes"].as_object().unwrap() {
-                        self.questions.entry(id.clone()).and_modify(|question| question["votes"] = votes.clone());
+                        self.questions
+                            .entry(id.clone())
+                            .and_modify(|question| question["votes"] = votes.clone());
                     }
                 }
                 _ => {}
@@ -65,12 +76,20 @@ impl Screen {
             session["expires_at"] = session["expires_at"].as_str().unwrap()[..16].into();
             session
         };
-        assert_eq!((minute(self), &self.polls), (minute(&fresh), &fresh.polls), "seed {seed}");
-        assert!(fresh.questions.keys().all(|id| self.questions.contains_key(id)), "seed {seed}: a question is missing");
+        assert_eq!(
+            (minute(self), &self.polls),
+            (minute(&fresh), &fresh.polls),
+            "seed {seed}"
+        );
+        assert!(
+            fresh.questions.keys().all(|id| self.questions.contains_key(id)),
+            "seed {seed}: a question is missing"
+        );
         for (id, held) in &self.questions {
             let sight = crate::session::Sight::of(view);
-            let truth =
-                session.question(plenum_proto::Ordinal::parse(id).unwrap().0).filter(|question| sight.sees(question));
+            let truth = session
+                .question(plenum_proto::Ordinal::parse(id).unwrap().0)
+                .filter(|question| sight.sees(question));
             assert_eq!(
                 Some(held.clone()),
                 truth.map(|it| serde_json::to_value(it.view(sight)).unwrap()),
@@ -82,7 +101,11 @@ impl Screen {
 
 /// Every text in `bytes`. The bench makes each one unique.
 fn texts(bytes: &[u8]) -> HashSet<String> {
-    String::from_utf8_lossy(bytes).split("text-").skip(1).map(|rest| format!("text-{}", &rest[..9])).collect()
+    String::from_utf8_lossy(bytes)
+        .split("text-")
+        .skip(1)
+        .map(|rest| format!("text-{}", &rest[..9]))
+        .collect()
 }
 
 /// The texts that the audience may be shown because of one entry, worked out without the views.
@@ -93,7 +116,9 @@ fn public_texts(session: &Session, changes: &[Change]) -> HashSet<String> {
     });
     let questions = (1..2000).filter_map(|id| session.question(id)).chain(changed);
     let questions = questions.filter(|question| matches!(question.status, Status::Visible | Status::Answered));
-    let polls = (1..100).filter_map(|id| session.poll_definition(id)).filter(|poll| poll.status() != PollStatus::Draft);
+    let polls = (1..100)
+        .filter_map(|id| session.poll_definition(id))
+        .filter(|poll| poll.status() != PollStatus::Draft);
     let texts = questions.flat_map(|question| [question.record.text.clone(), question.standing().reply().to_owned()]);
     texts.chain(polls.map(|poll| poll.prompt.clone())).collect()
 }
@@ -101,9 +126,14 @@ fn public_texts(session: &Session, changes: &[Change]) -> HashSet<String> {
 fn assert_fit_for_the_audience(bytes: &[u8], allowed: &HashSet<String>, seed: u64) {
     assert_eq!(texts(bytes).difference(allowed).next(), None, "seed {seed}");
     let text = String::from_utf8_lossy(bytes);
-    for secret in
-        [r#""pending""#, r#""hidden""#, r#""draft""#, "muted", "merged_into", r#""show_results":false,"results":{"#]
-    {
+    for secret in [
+        r#""pending""#,
+        r#""hidden""#,
+        r#""draft""#,
+        "muted",
+        "merged_into",
+        r#""show_results":false,"results":{"#,
+    ] {
         assert!(!text.contains(secret), "seed {seed}: {secret} in {text}");
     }
 }
@@ -121,19 +151,26 @@ fn a_snapshot_and_the_later_events_equal_the_logs_state_and_leak_nothing() {
                 screens.extend(View::ALL.map(|view| (view, Screen::new(&mut feed, view, &bench.session))));
             }
             let before = Before::of(&bench.session, false);
-            let batch: Vec<_> =
-                (0..rng.random_range(1..6)).map(|_| bench.random_request(PARTICIPANTS, &mut rng)).collect();
+            let batch: Vec<_> = (0..rng.random_range(1..6))
+                .map(|_| bench.random_request(PARTICIPANTS, &mut rng))
+                .collect();
             bench.now_ms += rng.random_range(100..500);
             let changes = bench.commit(&batch);
             let session = &bench.session;
             feed.record(&before, session, &changes);
             let (ticks, allowed) = (step % 5 == 4, public_texts(session, &changes));
             for view in View::ALL {
-                for update in [Some(feed.latest(view, session)), ticks.then(|| feed.tallies(view, session, AUDIENCE))]
-                    .iter()
-                    .flatten()
+                for update in [
+                    Some(feed.latest(view, session)),
+                    ticks.then(|| feed.tallies(view, session, AUDIENCE)),
+                ]
+                .iter()
+                .flatten()
                 {
-                    screens.iter_mut().filter(|(of, _)| *of == view).for_each(|(_, screen)| screen.take(update));
+                    screens
+                        .iter_mut()
+                        .filter(|(of, _)| *of == view)
+                        .for_each(|(_, screen)| screen.take(update));
                     let author = participant(0).subject;
                     assert!(!String::from_utf8_lossy(&update.events).contains(&(author / 100).to_string()));
                     if view != View::Staff {
@@ -149,7 +186,9 @@ fn a_snapshot_and_the_later_events_equal_the_logs_state_and_leak_nothing() {
                 asleep.extend(screens[screens.len() - 3..].to_vec());
             }
             if step % 40 == 39 {
-                screens.iter().for_each(|(view, screen)| screen.assert_current(*view, session, seed));
+                screens
+                    .iter()
+                    .for_each(|(view, screen)| screen.assert_current(*view, session, seed));
                 assert_fit_for_the_audience(
                     &feed.state(View::Projector, session, AUDIENCE),
                     &public_texts(session, &[]),
@@ -173,10 +212,15 @@ fn a_snapshot_and_the_later_events_equal_the_logs_state_and_leak_nothing() {
             let own = (1..2000).filter_map(|id| session.question(id));
             let own =
                 own.filter(|question| question.record.author == caller.subject && question.status == Status::Pending);
-            let allowed: HashSet<_> =
-                own.map(|question| question.record.text.clone()).chain(public_texts(session, &[])).collect();
-            let shown =
-                [feed.reading(caller, session, AUDIENCE), to_json_text(&session.mine(caller.subject)).into()].concat();
+            let allowed: HashSet<_> = own
+                .map(|question| question.record.text.clone())
+                .chain(public_texts(session, &[]))
+                .collect();
+            let shown = [
+                feed.reading(caller, session, AUDIENCE),
+                to_json_text(&session.mine(caller.subject)).into(),
+            ]
+            .concat();
             assert!(texts(&shown).is_subset(&allowed), "seed {seed}");
         }
     }
@@ -187,5 +231,8 @@ fn a_cursor_from_a_rewritten_history_is_not_continued() {
     let bench = Bench::new(1, &[]);
     let (tail, mut feed) = (bench.session.tail, Feed::new(bench.session.tail));
     let mut reset = |after| feed.replay(View::Staff, Some(after), &bench.session, AUDIENCE).reset;
-    assert_eq!([tail, Cursor { nonce: 8, ..tail }, tail.next()].map(&mut reset), [None, Some(tail), Some(tail)]);
+    assert_eq!(
+        [tail, Cursor { nonce: 8, ..tail }, tail.next()].map(&mut reset),
+        [None, Some(tail), Some(tail)]
+    );
 }

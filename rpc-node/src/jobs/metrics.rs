@@ -39,20 +39,29 @@ impl QueueMetrics {
             ("queue_dead_letters", "Jobs given up on, across the fleet"),
         ]
         .map(|(name, help)| admin.metric(name, help, Family::<Labels, Gauge<f64, AtomicU64>>::default()));
-        let outcomes =
-            admin.metric("queue_outcomes", "Tries at a job, by outcome", Family::<Labels, Counter>::default());
+        let outcomes = admin.metric(
+            "queue_outcomes",
+            "Tries at a job, by outcome",
+            Family::<Labels, Counter>::default(),
+        );
         admin.report("queues", move || {
             let mut details = json!({});
             for (queue, stats, backlog) in &self.watched {
-                let (now, held, label) = (stats.snapshot(), summary(*queue, *backlog.lock()), ("queue", queue.name()));
+                let (now, held, label) = (
+                    stats.snapshot(),
+                    summary(*queue, *backlog.lock()),
+                    ("queue", queue.name()),
+                );
                 let counts =
                     [now.in_flight as u64, held.backlog, held.oldest_seconds, held.dead].map(|count| count as f64);
                 for (gauge, value) in gauges.iter().zip([now.factor, now.permits].into_iter().chain(counts)) {
                     gauge.get_or_create(&vec![label]).set(value);
                 }
-                for (outcome, total) in
-                    [("success", now.successes), ("failure", now.failures), ("bad_message", now.bad_messages)]
-                {
+                for (outcome, total) in [
+                    ("success", now.successes),
+                    ("failure", now.failures),
+                    ("bad_message", now.bad_messages),
+                ] {
                     let counter = outcomes.get_or_create(&vec![label, ("outcome", outcome)]);
                     counter.inc_by(total - counter.get());
                 }

@@ -59,7 +59,9 @@ impl JobOptions {
 }
 
 fn http_url(text: &str) -> Result<Url, &'static str> {
-    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url = Url::parse(text)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"));
     url.ok_or("give a whole URL, starting with http:// or https://")
 }
 
@@ -71,13 +73,21 @@ pub(crate) fn start(
     admin: &Admin,
     stop: &CancellationToken,
 ) -> anyhow::Result<JoinSet<()>> {
-    let mut workers = Workers { tasks: JoinSet::new(), metrics: QueueMetrics::default(), rooms, stop };
+    let mut workers = Workers {
+        tasks: JoinSet::new(),
+        metrics: QueueMetrics::default(),
+        rooms,
+        stop,
+    };
     if let Some(url) = &options.webhook_url {
         let handler = webhooks::Webhooks::new(Endpoint::new(url)?, webhook_secret.unwrap_or_default())?;
         workers.add(Queue::Webhooks, handler, options.webhook_concurrency);
     }
     if let Some(url) = &options.screening_url {
-        let handler = screening::Screening { endpoint: Endpoint::new(url)?, rooms: rooms.clone() };
+        let handler = screening::Screening {
+            endpoint: Endpoint::new(url)?,
+            rooms: rooms.clone(),
+        };
         workers.add(Queue::Screening, handler, options.screening_concurrency);
     }
     workers.metrics.report(admin);
@@ -93,12 +103,17 @@ struct Workers<'a> {
 
 impl Workers<'_> {
     fn add(&mut self, queue: Queue, handler: impl Handler<Claimed>, concurrency: NonZeroUsize) {
-        let jobs = StoreQueue { queue, store: self.rooms.store.clone(), doorbell: self.rooms.planner.doorbell(queue) };
+        let jobs = StoreQueue {
+            queue,
+            store: self.rooms.store.clone(),
+            doorbell: self.rooms.planner.doorbell(queue),
+        };
         let worker = Worker::new(jobs.clone(), handler, concurrency.get());
         let backlog = self.metrics.watch(queue, worker.stats());
         self.tasks.spawn(worker.run(self.stop.clone().cancelled_owned()));
         let stop = self.stop.clone();
-        self.tasks.spawn(async move { _ = stop.run_until_cancelled(jobs.survey_for_ever(backlog)).await });
+        self.tasks
+            .spawn(async move { _ = stop.run_until_cancelled(jobs.survey_for_ever(backlog)).await });
     }
 }
 
@@ -116,7 +131,10 @@ impl Endpoint {
             .no_proxy()
             .connect_timeout(CONNECT_TIMEOUT)
             .timeout(TIMEOUT);
-        Ok(Self { client: client.build()?, url: url.clone() })
+        Ok(Self {
+            client: client.build()?,
+            url: url.clone(),
+        })
     }
 
     /// The answer's body after a success, or else what the failure means.
@@ -125,7 +143,11 @@ impl Endpoint {
         body: String,
         headers: impl FnOnce(RequestBuilder) -> RequestBuilder,
     ) -> Result<Vec<u8>, Outcome> {
-        let mut request = self.client.post(self.url.clone()).header(CONTENT_TYPE, "application/json").body(body);
+        let mut request = self
+            .client
+            .post(self.url.clone())
+            .header(CONTENT_TYPE, "application/json")
+            .body(body);
         let traceparent = trace::traceparent(&tracing::Span::current());
         if !traceparent.is_empty() {
             request = request.header(trace::HEADER, traceparent);
@@ -134,11 +156,18 @@ impl Endpoint {
             tracing::debug!(error = %error.without_url(), "a job's request failed");
             Outcome::UNREACHABLE
         })?;
-        let retry_after = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok());
+        let retry_after = response
+            .headers()
+            .get(RETRY_AFTER)
+            .and_then(|value| value.to_str().ok());
         let outcome = Outcome::from_http(response.status().as_u16(), retry_after);
         // Read even after a failure, so that the connection can be used again.
         let answer = read_some(response).await;
-        if outcome == Outcome::Success { Ok(answer) } else { Err(outcome) }
+        if outcome == Outcome::Success {
+            Ok(answer)
+        } else {
+            Err(outcome)
+        }
     }
 }
 
@@ -153,5 +182,8 @@ async fn read_some(mut response: Response) -> Vec<u8> {
 }
 
 fn span(name: &'static str, job: &Job) -> tracing::Span {
-    trace::follow(tracing::info_span!(target: trace::TARGET, "job", otel.name = name, job.id), &job.trace)
+    trace::follow(
+        tracing::info_span!(target: trace::TARGET, "job", otel.name = name, job.id),
+        &job.trace,
+    )
 }

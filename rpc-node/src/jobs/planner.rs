@@ -34,8 +34,15 @@ struct Webhook<'a> {
 #[derive(Serialize)]
 #[serde(untagged)]
 pub(super) enum Data<'a> {
-    Question { session_id: SessionId, question: api::Question<'a> },
-    Ended { session_id: SessionId, counts: Counts, token: String },
+    Question {
+        session_id: SessionId,
+        question: api::Question<'a>,
+    },
+    Ended {
+        session_id: SessionId,
+        counts: Counts,
+        token: String,
+    },
 }
 
 #[derive(Serialize)]
@@ -72,12 +79,24 @@ impl Planner {
             let (format, created_ms, trace) = (log::FORMAT, now_ms(), trace::traceparent(span));
             jobs.push((
                 queue,
-                Job { format, id, created_ms, session: session.id.0, body, trace, spent: 0, excused: 0 },
+                Job {
+                    format,
+                    id,
+                    created_ms,
+                    session: session.id.0,
+                    body,
+                    trace,
+                    spent: 0,
+                    excused: 0,
+                },
             ));
         };
         for change in changes {
             // The job holds no text, so that erasing the session leaves none behind.
-            if let Change::Question { before: None, after: Some(question) } = change
+            if let Change::Question {
+                before: None,
+                after: Some(question),
+            } = change
                 && question.standing().screening
             {
                 add(Queue::Screening, Ordinal(question.id()).to_string());
@@ -85,7 +104,14 @@ impl Planner {
             if self.webhooks
                 && let Some((r#type, data)) = self.announcement(session, change)
             {
-                add(Queue::Webhooks, api::to_json_text(&Webhook { r#type, timestamp: Time::from_ms(now_ms()), data }));
+                add(
+                    Queue::Webhooks,
+                    api::to_json_text(&Webhook {
+                        r#type,
+                        timestamp: Time::from_ms(now_ms()),
+                        data,
+                    }),
+                );
             }
         }
     }
@@ -108,8 +134,18 @@ impl Planner {
                     votes: session.vote_count(),
                     participants: session.joined(),
                 };
-                let token = self.keyring.sign(Token { session: session_id, caller: session.exporter() });
-                Some(("session.ended", Data::Ended { session_id, counts, token }))
+                let token = self.keyring.sign(Token {
+                    session: session_id,
+                    caller: session.exporter(),
+                });
+                Some((
+                    "session.ended",
+                    Data::Ended {
+                        session_id,
+                        counts,
+                        token,
+                    },
+                ))
             }
             _ => None,
         }

@@ -41,7 +41,13 @@ impl backpressure::Queue for StoreQueue {
     type Error = StoreError;
 
     async fn claim(&self, max: usize) -> Stored<Vec<Claimed>> {
-        Ok(self.store.claim(self.queue, max).await?.into_iter().map(Claimed).collect())
+        Ok(self
+            .store
+            .claim(self.queue, max)
+            .await?
+            .into_iter()
+            .map(Claimed)
+            .collect())
     }
 
     async fn ready(&self) {
@@ -68,6 +74,9 @@ impl backpressure::Job for Claimed {
     }
 
     fn attempts(&self) -> Attempts {
-        Attempts { spent: self.0.job.spent, excused: self.0.job.excused }
+        Attempts {
+            spent: self.0.job.spent,
+            excused: self.0.job.excused,
+        }
     }
 }

@@ -21,7 +21,11 @@ pub(super) struct Screening {
 
 impl Handler<Claimed> for Screening {
     async fn handle(&self, Claimed(held): &Claimed) -> Outcome {
-        self.screen(&held.job).instrument(super::span("screening", &held.job)).await.err().unwrap_or(Outcome::Success)
+        self.screen(&held.job)
+            .instrument(super::span("screening", &held.job))
+            .await
+            .err()
+            .unwrap_or(Outcome::Success)
     }
 }
 
@@ -30,8 +34,13 @@ impl Screening {
         let session = self.command(job, Action::ReadQuestion(Nothing {})).await?;
         let question = Ordinal::parse(&job.body).and_then(|id| session.question(id.0));
         // A moderator may have been quicker.
-        let Some(question) = question.filter(|question| question.standing().screening) else { return Ok(()) };
-        let body = to_json_text(&Data::Question { session_id: session.id, question: question.view(Sight::Staff) });
+        let Some(question) = question.filter(|question| question.standing().screening) else {
+            return Ok(());
+        };
+        let body = to_json_text(&Data::Question {
+            session_id: session.id,
+            question: question.view(Sight::Staff),
+        });
         let answer = self.endpoint.post(body, |request| request).await?;
         let verdict: Screen = serde_json::from_slice(&answer).map_err(|_| {
             tracing::debug!(job.id, "the classifier's answer has no verdict of allow, hold or hide");
@@ -44,8 +53,12 @@ impl Screening {
     async fn command(&self, job: &Job, action: Action) -> Result<Session, Outcome> {
         let request = Request::new(Caller::new(Role::Operator, 0), &job.body, action);
         let outcome = self.rooms.run(SessionId(job.session), request).await;
-        outcome.map_err(
-            |problem| if problem.code.is_transient() { Outcome::failure(Cause::Throttled) } else { Outcome::Success },
-        )
+        outcome.map_err(|problem| {
+            if problem.code.is_transient() {
+                Outcome::failure(Cause::Throttled)
+            } else {
+                Outcome::Success
+            }
+        })
     }
 }

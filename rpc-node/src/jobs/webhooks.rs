@@ -17,11 +17,16 @@ pub(super) struct Webhooks {
 
 impl Webhooks {
     pub(super) fn new(endpoint: Endpoint, secret: &str) -> anyhow::Result<Self> {
-        let key = secret.strip_prefix("whsec_").and_then(|key| STANDARD_NO_PAD.decode(key.trim_end_matches('=')).ok());
+        let key = secret
+            .strip_prefix("whsec_")
+            .and_then(|key| STANDARD_NO_PAD.decode(key.trim_end_matches('=')).ok());
         let key = key.filter(|key| !key.is_empty()).context(
             "PLENUM_WEBHOOK_SECRET must be whsec_ and then base64: make one with `echo whsec_$(openssl rand -base64 32)`",
         )?;
-        Ok(Self { endpoint, key: hmac::Key::new(hmac::HMAC_SHA256, &key) })
+        Ok(Self {
+            endpoint,
+            key: hmac::Key::new(hmac::HMAC_SHA256, &key),
+        })
     }
 }
 
@@ -35,6 +40,9 @@ impl Handler<Claimed> for Webhooks {
                 .header("webhook-timestamp", timestamp)
                 .header("webhook-signature", format!("v1,{}", STANDARD.encode(signature)))
         });
-        sent.instrument(super::span("webhook", job)).await.err().unwrap_or(Outcome::Success)
+        sent.instrument(super::span("webhook", job))
+            .await
+            .err()
+            .unwrap_or(Outcome::Success)
     }
 }

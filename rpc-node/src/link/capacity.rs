@@ -26,7 +26,10 @@ pub(super) struct Seat {
 
 impl Capacity {
     pub(crate) fn new(limit: u32) -> Arc<Self> {
-        Arc::new(Self { limit, load: Mutex::default() })
+        Arc::new(Self {
+            limit,
+            load: Mutex::default(),
+        })
     }
 
     /// Streams, the limit, and whether the node is full.
@@ -47,12 +50,18 @@ impl Capacity {
 
     pub(super) fn seat(self: &Arc<Self>, session: SessionId, insist: bool) -> Option<Seat> {
         let mut load = self.load.lock();
-        let has_room =
-            if load.by_session.contains_key(&session) { load.streams < self.limit } else { !self.is_full(&load) };
+        let has_room = if load.by_session.contains_key(&session) {
+            load.streams < self.limit
+        } else {
+            !self.is_full(&load)
+        };
         (has_room || insist).then(|| {
             load.streams += 1;
             *load.by_session.entry(session).or_default() += 1;
-            Seat { capacity: self.clone(), session }
+            Seat {
+                capacity: self.clone(),
+                session,
+            }
         })
     }
 }

@@ -37,9 +37,13 @@ pub(super) async fn run(rooms: &Arc<Rooms>, call: Call) -> BoxStream<'static, It
 
 async fn start(rooms: &Arc<Rooms>, call: Call) -> Result<BoxStream<'static, Item>, Problem> {
     let (id, request) = (SessionId(call.session), super::request(call)?);
-    let Action::Export(export) = request.action else { return Err(Code::Malformed.because("This is no export.")) };
+    let Action::Export(export) = request.action else {
+        return Err(Code::Malformed.because("This is no export."));
+    };
     let session = rooms.run(id, request).await?;
-    let permit = EXPORTS.try_acquire().map_err(|_| Code::Overloaded.because("Too many exports are running."))?;
+    let permit = EXPORTS
+        .try_acquire()
+        .map_err(|_| Code::Overloaded.because("Too many exports are running."))?;
     let (chunks, mut written) = mpsc::channel(CHUNKS_AHEAD);
     let writing = tokio::task::spawn_blocking(move || {
         let _permit = permit;
@@ -49,19 +53,26 @@ async fn start(rooms: &Arc<Rooms>, call: Call) -> Result<BoxStream<'static, Item
     let ending = stream::once(writing).filter_map(|outcome| async move {
         (!matches!(outcome, Ok(Ok(())))).then(|| Err(Status::aborted("the export was cut short")))
     });
-    Ok(stream::poll_fn(move |context| written.poll_recv(context)).chain(ending).boxed())
+    Ok(stream::poll_fn(move |context| written.poll_recv(context))
+        .chain(ending)
+        .boxed())
 }
 
 fn item(answer: Answer) -> Item {
-    Ok(Reply { answer: Some(answer), replayed: false })
+    Ok(Reply {
+        answer: Some(answer),
+        replayed: false,
+    })
 }
 
 struct Chunks(mpsc::Sender<Item>);
 
 impl Write for Chunks {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let sent =
-            Handle::current().block_on(self.0.send_timeout(item(Answer::Body(Bytes::copy_from_slice(bytes))), STALL));
+        let sent = Handle::current().block_on(
+            self.0
+                .send_timeout(item(Answer::Body(Bytes::copy_from_slice(bytes))), STALL),
+        );
         sent.map(|()| bytes.len()).map_err(|_| io::ErrorKind::BrokenPipe.into())
     }
 

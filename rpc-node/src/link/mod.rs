@@ -38,7 +38,11 @@ pub(crate) struct Links {
 impl Links {
     /// A node serves while any shard does: every node would fail the sessions of a dead shard alike.
     pub(crate) fn health(&self) -> Health {
-        if self.draining.is_cancelled() { Health::Unready("draining".into()) } else { self.store_health() }
+        if self.draining.is_cancelled() {
+            Health::Unready("draining".into())
+        } else {
+            self.store_health()
+        }
     }
 
     fn store_health(&self) -> Health {
@@ -59,8 +63,13 @@ impl Links {
 
     fn status(&self) -> NodeStatus {
         let (streams, capacity, full) = self.capacity.load();
-        let mut status =
-            NodeStatus { draining: self.draining.is_cancelled(), full, streams, capacity, ..Default::default() };
+        let mut status = NodeStatus {
+            draining: self.draining.is_cancelled(),
+            full,
+            streams,
+            capacity,
+            ..Default::default()
+        };
         match self.store_health() {
             Health::Ok => {}
             Health::Degraded(reason) => status.degraded = reason,
@@ -70,7 +79,10 @@ impl Links {
     }
 
     fn authenticate<T>(&self, request: &Request<T>) -> Result<(), Status> {
-        let proof = request.metadata().get(PROOF_HEADER).and_then(|proof| proof.to_str().ok());
+        let proof = request
+            .metadata()
+            .get(PROOF_HEADER)
+            .and_then(|proof| proof.to_str().ok());
         if proof.is_some_and(|proof| self.keyring.accepts_link_proof(proof)) {
             return Ok(());
         }
@@ -93,7 +105,9 @@ impl Node for Service {
     async fn link(&self, request: Request<Streaming<UpstreamBatch>>) -> Result<Response<Self::LinkStream>, Status> {
         let (peer, outbox) = Peer::new(&self.0.closing);
         let closed = peer.closed.clone().cancelled_owned();
-        self.0.readers.spawn(reader::run(self.0.clone(), peer.clone(), request.into_inner()));
+        self.0
+            .readers
+            .spawn(reader::run(self.0.clone(), peer.clone(), request.into_inner()));
         let downstream = batches(outbox).map(move |(messages, bytes)| {
             peer.note_sent(bytes);
             Ok(DownstreamBatch { messages })
@@ -113,7 +127,11 @@ fn request(call: link::Call) -> Result<session::Request, Problem> {
         && let Some(action) = command.action
     {
         let request = session::Request::new(caller, command.target, action);
-        return Ok(session::Request { key: call.key, replay_only: call.replay_only, ..request });
+        return Ok(session::Request {
+            key: call.key,
+            replay_only: call.replay_only,
+            ..request
+        });
     }
     Err(Code::Unavailable.because("This request needs a newer node. Try again once the upgrade is over."))
 }

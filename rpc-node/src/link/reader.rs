@@ -23,7 +23,11 @@ struct Reader {
 }
 
 pub(super) async fn run(links: Arc<Links>, peer: Arc<Peer>, mut batches: Streaming<UpstreamBatch>) {
-    let mut reader = Reader { links: links.clone(), peer: peer.clone(), streams: HashMap::default() };
+    let mut reader = Reader {
+        links: links.clone(),
+        peer: peer.clone(),
+        streams: HashMap::default(),
+    };
     let mut reports = tokio::time::interval(PING_INTERVAL);
     reports.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let (draining, closed) = (links.draining.cancelled(), peer.closed.cancelled());
@@ -83,7 +87,10 @@ impl Reader {
     }
 
     fn tell(&self, session: SessionId, id: u64, request: StreamRequest) -> bool {
-        self.links.rooms.send(session, Message::Stream(StreamKey(self.peer.clone(), id), request)).is_ok()
+        self.links
+            .rooms
+            .send(session, Message::Stream(StreamKey(self.peer.clone(), id), request))
+            .is_ok()
     }
 
     fn decline(&self, id: u64) {
@@ -103,12 +110,23 @@ impl Reader {
         let context = call.context.clone().unwrap_or_default();
         let request_id = format_args!("{:016x}", context.request_id);
         tracing::debug!(%request_id, %session, "call");
-        let span =
-            trace::follow(tracing::info_span!(target: trace::TARGET, "command", %request_id, %session), &context.trace);
+        let span = trace::follow(
+            tracing::info_span!(target: trace::TARGET, "command", %request_id, %session),
+            &context.trace,
+        );
         let deadline = received + Duration::from_millis(context.timeout_ms.into());
         rooms.metrics.calls.inc();
         match super::request(call) {
-            Ok(request) => rooms.call(session, Call { request, responder, received, deadline, span }),
+            Ok(request) => rooms.call(
+                session,
+                Call {
+                    request,
+                    responder,
+                    received,
+                    deadline,
+                    span,
+                },
+            ),
             Err(problem) => responder.reply(Err(problem), false),
         }
     }

@@ -18,7 +18,11 @@ pub(super) struct Checkpoint {
 
 impl Checkpoint {
     pub(super) fn at(session: &Session) -> Self {
-        Self { session: session.clone(), later: Vec::new(), events: 0 }
+        Self {
+            session: session.clone(),
+            later: Vec::new(),
+            events: 0,
+        }
     }
 
     /// `entry` has been stored, and is the tail of `session`.

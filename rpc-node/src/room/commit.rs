@@ -42,11 +42,19 @@ impl Room {
         }
         let mut draft = self.draft();
         let changed = !draft.entry.events.is_empty();
-        let spans: Vec<_> = (self.writes.iter().take(draft.outcomes.len()).filter(|call| !call.span.is_disabled()))
-            .map(|call| tracing::info_span!(target: plenum_ops::trace::TARGET, parent: &call.span, "store"))
-            .collect();
+        let spans: Vec<_> = (self
+            .writes
+            .iter()
+            .take(draft.outcomes.len())
+            .filter(|call| !call.span.is_disabled()))
+        .map(|call| tracing::info_span!(target: plenum_ops::trace::TARGET, parent: &call.span, "store"))
+        .collect();
         // An answer that stores nothing still depends on the state being the latest.
-        let stored = if changed { self.append(&mut draft).await } else { self.check_tail().await };
+        let stored = if changed {
+            self.append(&mut draft).await
+        } else {
+            self.check_tail().await
+        };
         drop(spans);
         if !matches!(stored, Ok(Some(_))) {
             self.session = self.checkpoint.restore(&self.rooms.limits);
@@ -65,7 +73,10 @@ impl Room {
             self.resting_until = Some(Instant::now() + started.elapsed() * 3);
         }
         if changed {
-            self.rooms.metrics.commit_seconds.observe(started.elapsed().as_secs_f64());
+            self.rooms
+                .metrics
+                .commit_seconds
+                .observe(started.elapsed().as_secs_f64());
             self.rooms.metrics.entries.inc();
             self.advance(&draft.before, &draft.changes, draft.asked);
             self.checkpoint.push(&self.session, draft.entry);
@@ -83,12 +94,20 @@ impl Room {
 
     fn draft(&mut self) -> Draft {
         let given = self.rooms.circumstances(now_ms());
-        let only_adds =
-            |call: &Call| matches!(call.request.action, Action::Ask(_) | Action::Join(_) | Action::AnswerPoll(_));
+        let only_adds = |call: &Call| {
+            matches!(
+                call.request.action,
+                Action::Ask(_) | Action::Join(_) | Action::AnswerPoll(_)
+            )
+        };
         let mut draft = Draft {
             after: self.session.tail,
             before: Before::of(&self.session, self.writes.iter().take(MOST_CALLS).all(only_adds)),
-            entry: Entry { format: log::FORMAT, at_ms: given.now_ms, events: Vec::new() },
+            entry: Entry {
+                format: log::FORMAT,
+                at_ms: given.now_ms,
+                events: Vec::new(),
+            },
             changes: Vec::new(),
             jobs: Vec::new(),
             outcomes: Vec::new(),
@@ -116,19 +135,37 @@ impl Room {
             let (first_change, first_job) = (draft.changes.len(), draft.jobs.len());
             for event in decision.events {
                 bytes += event.encoded_len();
-                draft.entry.events.push(Event { kind: Some(event.clone()) });
+                draft.entry.events.push(Event {
+                    kind: Some(event.clone()),
+                });
                 self.session.apply(event, given.limits, &mut draft.changes);
             }
-            self.rooms.planner.plan(&self.session, &draft.changes[first_change..], &call.span, &mut draft.jobs);
-            bytes += draft.jobs[first_job..].iter().map(|(_, job)| job.body.len()).sum::<usize>();
+            self.rooms.planner.plan(
+                &self.session,
+                &draft.changes[first_change..],
+                &call.span,
+                &mut draft.jobs,
+            );
+            bytes += draft.jobs[first_job..]
+                .iter()
+                .map(|(_, job)| job.body.len())
+                .sum::<usize>();
             if decision.unfinished {
                 draft.progress = Some(decision.result);
                 break;
             }
-            draft.outcomes.push((self.session.answer(&call.request, decision.result), decision.replayed));
+            draft
+                .outcomes
+                .push((self.session.answer(&call.request, decision.result), decision.replayed));
         }
-        if let Some(sample) = self.session.sample(self.presence.active()).filter(|_| !draft.entry.events.is_empty()) {
-            draft.entry.events.push(Event { kind: Some(sample.clone()) });
+        if let Some(sample) = self
+            .session
+            .sample(self.presence.active())
+            .filter(|_| !draft.entry.events.is_empty())
+        {
+            draft.entry.events.push(Event {
+                kind: Some(sample.clone()),
+            });
             self.session.apply(sample, given.limits, &mut draft.changes);
         }
         draft
@@ -149,7 +186,9 @@ impl Room {
             jobs,
             max_backlog: self.rooms.planner.max_backlog,
         };
-        let Appended::Stored { company, dropped } = self.rooms.store.append(append).await? else { return Ok(None) };
+        let Appended::Stored { company, dropped } = self.rooms.store.append(append).await? else {
+            return Ok(None);
+        };
         self.rooms.planner.enqueued(planned, dropped);
         self.snapshots.note_entry(bytes, &self.session);
         Ok(Some(company))
@@ -166,7 +205,10 @@ impl Room {
     /// Erasing is no entry, so it goes to the store by itself.
     fn is_erasure(&self, call: &Call) -> bool {
         matches!(call.request.action, Action::Erase(_))
-            && self.session.decide(&call.request, &self.rooms.circumstances(now_ms())).is_ok()
+            && self
+                .session
+                .decide(&call.request, &self.rooms.circumstances(now_ms()))
+                .is_ok()
     }
 
     /// The caller's right to erase is checked against the latest state, since it can't be undone.

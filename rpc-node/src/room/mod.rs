@@ -123,7 +123,11 @@ impl Room {
                     let doubtful = matches!(call.responder, Responder::Local(_))
                         || self.session.recognize(call.request.caller).is_err();
                     self.behind |= call.request.action.is_read() && doubtful;
-                    if call.request.action.is_read() { self.reads.push(call) } else { self.writes.push_back(call) }
+                    if call.request.action.is_read() {
+                        self.reads.push(call)
+                    } else {
+                        self.writes.push_back(call)
+                    }
                 }
                 Message::Stream(key, request) => {
                     self.last_used = now;
@@ -176,7 +180,10 @@ impl Room {
         // The store's clock decides, and it may run a little later than ours.
         let expiry = Some(self.session_left().max(RETRY * 5)).filter(|left| watched && *left < UPKEEP * 2);
         let tick = self.next_tick().filter(|_| watched);
-        [work, expiry.map(|left| now + left), tick, self.presence.next_share()].into_iter().flatten().min()
+        [work, expiry.map(|left| now + left), tick, self.presence.next_share()]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     fn session_left(&self) -> Duration {
@@ -184,7 +191,10 @@ impl Room {
     }
 
     fn audience(&self) -> Audience {
-        Audience { active: self.presence.active().min(self.session.joined()), joined: self.session.joined() }
+        Audience {
+            active: self.presence.active().min(self.session.joined()),
+            joined: self.session.joined(),
+        }
     }
 
     fn confirm(&mut self, company: Company) {
@@ -219,7 +229,9 @@ impl Room {
         if self.reads.iter().chain(&self.writes).any(|call| call.is_overdue(now)) {
             let (problem, mut writes) = (self.unavailable(), Vec::from(std::mem::take(&mut self.writes)));
             for calls in [&mut self.reads, &mut writes] {
-                calls.extract_if(.., |call| call.is_overdue(now)).for_each(|call| call.refuse(problem.clone()));
+                calls
+                    .extract_if(.., |call| call.is_overdue(now))
+                    .for_each(|call| call.refuse(problem.clone()));
             }
             self.writes = writes.into();
         }

@@ -115,10 +115,20 @@ impl Room {
         let mut present: Vec<_> = std::mem::take(&mut presence.unshared).into_iter().collect();
         if accompanied && presence.streams_shared.is_none_or(|at| now - at >= SHARE_STREAMS) {
             presence.streams_shared = Some(now);
-            present.extend(presence.active.iter().filter(|(_, reasons)| reasons.streams > 0).map(|(id, _)| *id));
+            present.extend(
+                presence
+                    .active
+                    .iter()
+                    .filter(|(_, reasons)| reasons.streams > 0)
+                    .map(|(id, _)| *id),
+            );
         }
         if !present.is_empty() {
-            let _ = self.rooms.store.mark_present(self.session.id, present, self.session_left()).await;
+            let _ = self
+                .rooms
+                .store
+                .mark_present(self.session.id, present, self.session_left())
+                .await;
         }
         if accompanied {
             self.fetch_presence().await;
@@ -130,7 +140,8 @@ impl Room {
         let present = self.rooms.store.present(self.session.id).await.unwrap_or_default();
         let now = Instant::now();
         for (participant, age) in present {
-            self.presence.keep_until(participant, now + PRESENCE.saturating_sub(age));
+            self.presence
+                .keep_until(participant, now + PRESENCE.saturating_sub(age));
         }
     }
 }

@@ -71,7 +71,9 @@ impl Rooms {
             self.spawn(Box::pin(Room::new(self.clone(), id).run(mailbox)));
             sender
         });
-        mailbox.try_send(Box::new(message)).map_err(mpsc::error::TrySendError::into_inner)
+        mailbox
+            .try_send(Box::new(message))
+            .map_err(mpsc::error::TrySendError::into_inner)
     }
 
     pub(crate) fn call(self: &Arc<Self>, id: SessionId, call: Call) {
@@ -86,8 +88,18 @@ impl Rooms {
     pub(crate) async fn run(self: &Arc<Self>, id: SessionId, request: Request) -> Result<Session, Problem> {
         let ((waiter, done), received) = (oneshot::channel(), Instant::now());
         let responder = Responder::Local(waiter);
-        self.call(id, Call { request, responder, received, deadline: received + LOCAL_TIMEOUT, span: Span::current() });
-        done.await.unwrap_or_else(|_| Err(Code::Unavailable.because("The node is stopping.")))
+        self.call(
+            id,
+            Call {
+                request,
+                responder,
+                received,
+                deadline: received + LOCAL_TIMEOUT,
+                span: Span::current(),
+            },
+        );
+        done.await
+            .unwrap_or_else(|_| Err(Code::Unavailable.because("The node is stopping.")))
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -112,7 +124,12 @@ impl Rooms {
 
     pub(super) fn circumstances(&self, now_ms: i64) -> Circumstances<'_> {
         let entropy = &|| StdRng::from_rng(&mut rand::rng());
-        Circumstances { now_ms, limits: &self.limits, screening: self.planner.screens(), entropy }
+        Circumstances {
+            now_ms,
+            limits: &self.limits,
+            screening: self.planner.screens(),
+            entropy,
+        }
     }
 
     async fn tend(self: Arc<Self>) {

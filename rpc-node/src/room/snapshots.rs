@@ -26,7 +26,10 @@ pub(super) struct Snapshots {
 
 impl Snapshots {
     pub(super) fn after(snapshot: &Snapshot) -> Self {
-        Self { state_bytes: snapshot.chunks.iter().map(Vec::len).sum(), ..Self::default() }
+        Self {
+            state_bytes: snapshot.chunks.iter().map(Vec::len).sum(),
+            ..Self::default()
+        }
     }
 
     pub(super) fn note_old_entry(&mut self, bytes: usize) {
@@ -43,12 +46,16 @@ impl Snapshots {
 
     /// A snapshot that fails, or is cut short by a stop, only leaves the log longer.
     pub(super) fn save_if_ripe(&mut self, rooms: &Arc<Rooms>, now: Instant) {
-        let Some((_, session)) = self.candidate.take_if(|(taken, _)| now - *taken >= LAG) else { return };
+        let Some((_, session)) = self.candidate.take_if(|(taken, _)| now - *taken >= LAG) else {
+            return;
+        };
         let owner = rooms.clone();
         rooms.spawn(async move {
             let (id, marker) = (session.id, session.tail);
             let _one_at_a_time = owner.snapshotting.lock().await;
-            let Ok(chunks) = tokio::task::spawn_blocking(move || session.snapshot()).await else { return };
+            let Ok(chunks) = tokio::task::spawn_blocking(move || session.snapshot()).await else {
+                return;
+            };
             match owner.store.save_snapshot(id, Snapshot { marker, chunks }).await {
                 Ok(()) => _ = owner.metrics.snapshots.inc(),
                 Err(error) => tracing::warn!(session = %id, %error, "could not store a snapshot"),

@@ -76,7 +76,10 @@ impl Room {
         match request {
             StreamRequest::Subscribe(subscribe) => {
                 subscribe.after.is_some_and(|after| !self.feed.can_continue(after))
-                    || subscribe.members.iter().any(|member| self.session.recognize(*member).is_err())
+                    || subscribe
+                        .members
+                        .iter()
+                        .any(|member| self.session.recognize(*member).is_err())
             }
             StreamRequest::Enter(caller) => self.session.recognize(*caller).is_err(),
             _ => false,
@@ -84,7 +87,11 @@ impl Room {
     }
 
     pub(super) fn serve_stream(&mut self, key: StreamKey, request: StreamRequest) {
-        let found = self.streams.open.iter().position(|open| Arc::ptr_eq(&open.key.0, &key.0) && open.key.1 == key.1);
+        let found = self
+            .streams
+            .open
+            .iter()
+            .position(|open| Arc::ptr_eq(&open.key.0, &key.0) && open.key.1 == key.1);
         // Rather than refuse someone wrongly, have the gateway ask again.
         if self.behind && (!self.session.exists() || self.is_unfamiliar(&request)) {
             found.into_iter().for_each(|index| self.close(index));
@@ -95,14 +102,20 @@ impl Room {
                 key.send(Kind::Ended(Problem::session_not_found().into()));
             }
             (StreamRequest::Subscribe(subscribe), None) => {
-                self.streams.open.push(Stream { key, view: subscribe.view(), members: HashMap::default() });
+                self.streams.open.push(Stream {
+                    key,
+                    view: subscribe.view(),
+                    members: HashMap::default(),
+                });
                 self.start(self.streams.open.len() - 1, subscribe.after, subscribe.members);
             }
             (StreamRequest::Enter(caller), Some(index)) => self.admit(index, caller),
             (StreamRequest::Leave(subject), Some(index)) => self.dismiss(index, subject),
             (StreamRequest::Refresh, Some(index)) => {
                 self.presence.lapse(Instant::now());
-                let state = self.feed.state(self.streams.open[index].view, &self.session, self.audience());
+                let state = self
+                    .feed
+                    .state(self.streams.open[index].view, &self.session, self.audience());
                 key.send(Kind::Snapshot(Snapshot { state: state.into() }));
             }
             (StreamRequest::Unsubscribe, Some(index)) => self.close(index),
@@ -118,8 +131,16 @@ impl Room {
         self.presence.lapse(Instant::now());
         let stream = &self.streams.open[index];
         let replay = self.feed.replay(stream.view, after, &self.session, self.audience());
-        let replay = replay.reset.map(Kind::Reset).into_iter().chain(replay.updates.into_iter().map(Kind::Update));
-        expulsions.into_iter().chain(replay).chain(admissions).for_each(|kind| stream.key.send(kind));
+        let replay = replay
+            .reset
+            .map(Kind::Reset)
+            .into_iter()
+            .chain(replay.updates.into_iter().map(Kind::Update));
+        expulsions
+            .into_iter()
+            .chain(replay)
+            .chain(admissions)
+            .for_each(|kind| stream.key.send(kind));
     }
 
     /// After the session was loaded afresh, its streams may have been shown a history that is no longer the true one.
@@ -147,13 +168,23 @@ impl Room {
         let (subject, role) = (caller.subject, caller.role());
         if let Err(problem) = self.session.may_watch(caller) {
             self.dismiss(index, subject);
-            return Kind::Expel(Expel { subject, failure: Some(problem.into()) });
+            return Kind::Expel(Expel {
+                subject,
+                failure: Some(problem.into()),
+            });
         }
         let participant = role == Role::Participant;
         if self.streams.open[index].members.insert(subject, role).is_none() && participant {
             self.presence.open_stream(subject);
         }
-        Kind::Admit(Admit { subject, mine: if participant { mine(&self.session, subject) } else { Bytes::new() } })
+        Kind::Admit(Admit {
+            subject,
+            mine: if participant {
+                mine(&self.session, subject)
+            } else {
+                Bytes::new()
+            },
+        })
     }
 
     fn dismiss(&mut self, index: usize, subject: u64) {
@@ -188,12 +219,21 @@ impl Room {
             }
         }
         let asked_us_ago = asked.map_or(0, |asked| asked.elapsed().as_micros().max(1) as u32);
-        self.streams.broadcast(|view| Some(Update { asked_us_ago, ..self.feed.latest(view, &self.session) }));
+        self.streams.broadcast(|view| {
+            Some(Update {
+                asked_us_ago,
+                ..self.feed.latest(view, &self.session)
+            })
+        });
     }
 
     pub(super) fn next_tick(&self) -> Option<Instant> {
         let pending = self.feed.has_tallies(self.audience()) || !self.streams.changed_mine.is_empty();
-        let due = if pending { Some(self.last_used) } else { self.presence.next_lapse() }?;
+        let due = if pending {
+            Some(self.last_used)
+        } else {
+            self.presence.next_lapse()
+        }?;
         let strained = self.streams.open.iter().any(|stream| stream.key.0.is_strained());
         let gap = if strained {
             LONGEST_TICK
@@ -211,12 +251,20 @@ impl Room {
         self.presence.lapse(now);
         let audience = self.audience();
         let tallies = |view| Some(self.feed.tallies(view, &self.session, audience));
-        self.streams.broadcast(|view| tallies(view).filter(|update| !update.events.is_empty()));
+        self.streams
+            .broadcast(|view| tallies(view).filter(|update| !update.events.is_empty()));
         self.streams.broadcast(|view| self.feed.reactions(view, &self.session));
         self.feed.clear_tallies(audience);
         for subject in std::mem::take(&mut self.streams.changed_mine) {
-            let admit = Admit { subject, mine: mine(&self.session, subject) };
-            let theirs = self.streams.open.iter().filter(|stream| stream.members.contains_key(&subject));
+            let admit = Admit {
+                subject,
+                mine: mine(&self.session, subject),
+            };
+            let theirs = self
+                .streams
+                .open
+                .iter()
+                .filter(|stream| stream.members.contains_key(&subject));
             theirs.for_each(|stream| stream.key.send(Kind::Admit(admit.clone())));
         }
         self.streams.ticked = Some(now);

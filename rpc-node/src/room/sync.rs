@@ -19,7 +19,11 @@ const REPLAYABLE_ENTRIES: usize = 2048;
 
 impl Room {
     pub(super) async fn catch_up(&mut self) {
-        let outcome = if self.session.exists() { self.follow().await } else { self.load().await };
+        let outcome = if self.session.exists() {
+            self.follow().await
+        } else {
+            self.load().await
+        };
         if let Err(error) = outcome {
             self.fail(error);
         }
@@ -134,7 +138,10 @@ fn read_entry(bytes: &[u8]) -> Stored<Entry> {
 /// Applies an entry, and returns what the feed needs to know of it.
 fn fold_watched(session: &mut Session, id: Cursor, entry: Entry, limits: &Limits) -> (Before, Vec<Change>) {
     let only_adds = entry.events.iter().flat_map(|event| &event.kind).all(|kind| {
-        matches!(kind, Kind::Asked(_) | Kind::Joined(_) | Kind::Answered(_) | Kind::KeyUsed(_) | Kind::Sampled(_))
+        matches!(
+            kind,
+            Kind::Asked(_) | Kind::Joined(_) | Kind::Answered(_) | Kind::KeyUsed(_) | Kind::Sampled(_)
+        )
     });
     (Before::of(session, only_adds), session.apply_entry(id, entry, limits))
 }

@@ -15,13 +15,21 @@ impl Session {
     pub(crate) fn answer(&self, request: &Request, result: u64) -> Result<Answer, Problem> {
         let sight = Sight::of(request.caller.role().view());
         let gone = || Code::Gone.because("This request took effect earlier, and what it made has since been removed.");
-        let door = |owner| Answer::Door(Door { code: self.code.0, invite: self.invite.to_vec().into(), owner });
+        let door = |owner| {
+            Answer::Door(Door {
+                code: self.code.0,
+                invite: self.invite.to_vec().into(),
+                owner,
+            })
+        };
         Ok(match &request.action {
             Action::Create(_) => door(self.links.get(&result).ok_or_else(gone)?.id),
             Action::ReadInvite(_) => door(0),
             Action::Configure(_) => json(&self.view()),
             Action::Ask(_) | Action::ReadQuestion(_) | Action::Moderate(_) | Action::Vote(_) | Action::Merge(_) => {
-                let question = self.question(result as u32).filter(|question| question.is_seen_by(request.caller));
+                let question = self
+                    .question(result as u32)
+                    .filter(|question| question.is_seen_by(request.caller));
                 json(&question.ok_or_else(gone)?.view(sight))
             }
             Action::ListQuestions(query) => json(&self.list(request.caller, query)?),
@@ -29,10 +37,14 @@ impl Session {
             Action::CreatePoll(_) | Action::UpdatePoll(_) => {
                 json(&self.poll_view(result as u32, sight).ok_or_else(gone)?)
             }
-            Action::CreateLink(_) => Answer::Links(Links { links: vec![*self.links.get(&result).ok_or_else(gone)?] }),
+            Action::CreateLink(_) => Answer::Links(Links {
+                links: vec![*self.links.get(&result).ok_or_else(gone)?],
+            }),
             Action::ListLinks(_) => {
                 let links = self.links.values().filter(|link| link.role() != LinkRole::Owner);
-                Answer::Links(Links { links: links.copied().sorted_by_key(|link| link.created_ms).collect() })
+                Answer::Links(Links {
+                    links: links.copied().sorted_by_key(|link| link.created_ms).collect(),
+                })
             }
             Action::ReadAudience(_) => {
                 let samples = self.samples.values().map(|sample| AudienceSample {
@@ -40,7 +52,9 @@ impl Session {
                     active: sample.active,
                     joined: sample.joined,
                 });
-                json(&AudienceHistory { samples: samples.collect() })
+                json(&AudienceHistory {
+                    samples: samples.collect(),
+                })
             }
             _ => Answer::Body(Default::default()),
         })

@@ -57,7 +57,11 @@ impl Session {
                 self.last_poll = created.last_poll;
             }
             Kind::Configured(settings) => {
-                changes.push(if settings.ended && !self.settings.ended { Change::Ended } else { Change::Settings });
+                changes.push(if settings.ended && !self.settings.ended {
+                    Change::Ended
+                } else {
+                    Change::Settings
+                });
                 self.settings = Arc::new(settings);
             }
             Kind::Joined(joined) => self.participants.extend(joined.ids),
@@ -80,14 +84,20 @@ impl Session {
             Kind::PollSaved(mut definition) => {
                 definition.options.truncate(u32::BITS as usize);
                 let id = definition.id;
-                changes.push(Change::Poll { id, before: self.polls.get(&id).map(|poll| poll.definition.clone()) });
+                changes.push(Change::Poll {
+                    id,
+                    before: self.polls.get(&id).map(|poll| poll.definition.clone()),
+                });
                 self.last_poll = self.last_poll.max(id);
                 let poll = self.polls.entry(id).or_default();
                 poll.results.counts.resize(definition.options.len(), 0);
                 poll.definition = Arc::new(definition);
             }
             Kind::PollDeleted(id) => {
-                changes.push(Change::Poll { id, before: self.polls.remove(&id).map(|poll| poll.definition) });
+                changes.push(Change::Poll {
+                    id,
+                    before: self.polls.remove(&id).map(|poll| poll.definition),
+                });
             }
             Kind::Answered(answer) => self.apply_answer(answer, changes),
             Kind::Linked(link) => _ = self.links.insert(link.id, link),
@@ -110,8 +120,11 @@ impl Session {
     pub(crate) fn sample(&self, active: u32) -> Option<Kind> {
         let at_ms = self.changed_ms - self.changed_ms.rem_euclid(60_000);
         let last = self.samples.get(&at_ms);
-        let sample =
-            log::Sample { at_ms, active: active.max(last.map_or(0, |last| last.active)), joined: self.joined() };
+        let sample = log::Sample {
+            at_ms,
+            active: active.max(last.map_or(0, |last| last.active)),
+            joined: self.joined(),
+        };
         (last != Some(&sample)).then_some(Kind::Sampled(sample))
     }
 
@@ -127,13 +140,18 @@ impl Session {
         } else {
             self.mutes.remove(&(mute.author, mute.question));
         }
-        let (before, after) = self.questions.update(mute.question, |question| question.muted = muted).unzip();
+        let (before, after) = self
+            .questions
+            .update(mute.question, |question| question.muted = muted)
+            .unzip();
         question_changed(before, after, changes);
         changes.push(Change::Mine(mute.author));
     }
 
     fn apply_answer(&mut self, answer: log::Answer, changes: &mut Vec<Change>) {
-        let Some(poll) = self.polls.get_mut(&answer.poll) else { return };
+        let Some(poll) = self.polls.get_mut(&answer.poll) else {
+            return;
+        };
         let before = match answer.choices {
             0 => poll.answers.remove(&answer.participant),
             choices => poll.answers.insert(answer.participant, choices),
@@ -147,7 +165,11 @@ impl Session {
 }
 
 fn question_changed(before: Option<Question>, after: Option<Question>, changes: &mut Vec<Change>) {
-    if let Some(author) = before.as_ref().or(after.as_ref()).map(|question| question.record.author) {
+    if let Some(author) = before
+        .as_ref()
+        .or(after.as_ref())
+        .map(|question| question.record.author)
+    {
         changes.extend([Change::Question { before, after }, Change::Mine(author)]);
     }
 }

@@ -13,12 +13,21 @@ impl Session {
         let questions = self.questions.iter().map(|question| question.view(Sight::Staff));
         let polls = self.poll_views(Sight::Staff);
         if export.format() == ExportFormat::Json {
-            serde_json::to_writer(&mut out, &Exported { session: self.view(), questions: questions.collect(), polls })?;
+            serde_json::to_writer(
+                &mut out,
+                &Exported {
+                    session: self.view(),
+                    questions: questions.collect(),
+                    polls,
+                },
+            )?;
             return out.flush();
         }
         // Without the byte-order mark, Excel reads the file in a legacy encoding.
         out.write_all("\u{feff}".as_bytes())?;
-        let mut table = csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(out);
+        let mut table = csv::WriterBuilder::new()
+            .terminator(csv::Terminator::CRLF)
+            .from_writer(out);
         if export.table() == ExportTable::Polls {
             table.write_record(["poll", "prompt", "status", "option", "votes", "voters"])?;
             for poll in &polls {
@@ -36,7 +45,16 @@ impl Session {
             }
             return table.flush();
         }
-        table.write_record(["id", "text", "name", "votes", "status", "created_at", "reply", "merged_into"])?;
+        table.write_record([
+            "id",
+            "text",
+            "name",
+            "votes",
+            "status",
+            "created_at",
+            "reply",
+            "merged_into",
+        ])?;
         for row in questions {
             let (text, name, reply) = (inert(row.text), row.name.map(inert), row.reply.map(inert));
             table.serialize((
@@ -60,7 +78,12 @@ fn with_offset(time: Time) -> String {
 
 /// Keeps a spreadsheet from running a cell as a formula.
 fn inert(text: &str) -> Cow<'_, str> {
-    let starts_formula =
-        text.trim_start_matches(plenum_proto::is_blank).starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
-    if starts_formula { format!("'{text}").into() } else { text.into() }
+    let starts_formula = text
+        .trim_start_matches(plenum_proto::is_blank)
+        .starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
+    if starts_formula {
+        format!("'{text}").into()
+    } else {
+        text.into()
+    }
 }

@@ -18,7 +18,11 @@ pub(super) struct Keys {
 
 impl Keys {
     pub(super) fn find(&self, caller: u64, key: Key) -> Option<&KeyUse> {
-        if key.made { self.made.get(&(key.high, key.low)) } else { self.given.get(&(caller, key.high, key.low)) }
+        if key.made {
+            self.made.get(&(key.high, key.low))
+        } else {
+            self.given.get(&(caller, key.high, key.low))
+        }
     }
 
     pub(super) fn remember(&mut self, used: KeyUse, keep_per_caller: usize) {
@@ -28,7 +32,12 @@ impl Keys {
             return;
         }
         let theirs = (caller, 0)..=(caller, u64::MAX);
-        let count = self.given_in_order.range(theirs).next_back().map_or(0, |((_, count), _)| *count) + 1;
+        let count = self
+            .given_in_order
+            .range(theirs)
+            .next_back()
+            .map_or(0, |((_, count), _)| *count)
+            + 1;
         self.given.insert((caller, key.high, key.low), used);
         self.given_in_order.insert((caller, count), (key.high, key.low));
         let oldest = count.checked_sub(keep_per_caller as u64);
@@ -38,7 +47,11 @@ impl Keys {
     }
 
     pub(super) fn forget_lapsed(&mut self, now_ms: i64) {
-        while let Some(&(key, _)) = self.made.get_min().filter(|(_, used)| used.at_ms + MADE_KEY_LIFETIME_MS < now_ms) {
+        while let Some(&(key, _)) = self
+            .made
+            .get_min()
+            .filter(|(_, used)| used.at_ms + MADE_KEY_LIFETIME_MS < now_ms)
+        {
             self.made.remove(&key);
         }
     }
@@ -49,8 +62,10 @@ impl Keys {
 
     /// In an order in which `remember` rebuilds them.
     pub(super) fn iter(&self) -> impl Iterator<Item = &KeyUse> {
-        let given =
-            self.given_in_order.iter().filter_map(|(&(caller, _), &(high, low))| self.given.get(&(caller, high, low)));
+        let given = self
+            .given_in_order
+            .iter()
+            .filter_map(|(&(caller, _), &(high, low))| self.given.get(&(caller, high, low)));
         given.chain(self.made.values())
     }
 }

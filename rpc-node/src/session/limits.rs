@@ -57,10 +57,14 @@ impl Limits {
         if text.len() > max_bytes {
             return Err(Code::Invalid.because(format!("{what} may take {max_bytes} bytes, and takes {}.", text.len())));
         }
-        Ok(text.chars().any(|character| !plenum_proto::is_blank(character)).then(|| text.to_owned()))
+        Ok(text
+            .chars()
+            .any(|character| !plenum_proto::is_blank(character))
+            .then(|| text.to_owned()))
     }
 
     pub(super) fn text(&self, what: &str, text: &str, max_chars: usize) -> Result<String, Problem> {
-        self.optional_text(what, text, max_chars)?.ok_or_else(|| Code::Invalid.because(format!("{what} is empty.")))
+        self.optional_text(what, text, max_chars)?
+            .ok_or_else(|| Code::Invalid.because(format!("{what} is empty.")))
     }
 }

@@ -17,7 +17,12 @@ impl Session {
     /// A page is named by the last question before it, so that finding it costs the same however deep it is.
     pub(super) fn list(&self, caller: Caller, query: &ListQuestions) -> Result<QuestionPage<'_>, Problem> {
         let sight = Sight::of(caller.role().view());
-        let after = query.page.as_deref().filter(|page| !page.is_empty()).map(parse_page).transpose()?;
+        let after = query
+            .page
+            .as_deref()
+            .filter(|page| !page.is_empty())
+            .map(parse_page)
+            .transpose()?;
         let wanted = |status: &Status| query.status.is_none() || *status == query.status();
         let order = |(votes, id): Rank| match query.sort() {
             Sort::Top => (votes, id),
@@ -25,7 +30,12 @@ impl Session {
             Sort::Oldest => (Reverse(0), id),
         };
 
-        let statuses = sight.statuses().iter().copied().filter(|status| wanted(status) && !query.mine()).collect_vec();
+        let statuses = sight
+            .statuses()
+            .iter()
+            .copied()
+            .filter(|status| wanted(status) && !query.mine())
+            .collect_vec();
         let shared: Box<dyn Iterator<Item = u32>> = match query.sort() {
             Sort::Top => Box::new(self.questions.top(&statuses, after)),
             Sort::Newest => Box::new(self.questions.newest(&statuses, after.map(|(_, id)| id))),
@@ -47,8 +57,14 @@ impl Session {
             .merge_by(own, |a, b| order(a.rank()) < order(b.rank()))
             .filter(|question| search.matches(question, sight));
         let page = found.by_ref().take(PAGE).collect_vec();
-        let next_page = found.next().and(page.last()).map(|last| format!("{}-{}", last.votes, Ordinal(last.id())));
-        Ok(QuestionPage { questions: page.iter().map(|question| question.view(sight)).collect(), next_page })
+        let next_page = found
+            .next()
+            .and(page.last())
+            .map(|last| format!("{}-{}", last.votes, Ordinal(last.id())));
+        Ok(QuestionPage {
+            questions: page.iter().map(|question| question.view(sight)).collect(),
+            next_page,
+        })
     }
 }
 
@@ -67,7 +83,10 @@ impl Search {
     fn new(query: &str) -> Result<Self, Problem> {
         let mut folded = String::new();
         fold(query, &mut folded);
-        let words = folded.split_whitespace().map(|word| memchr::memmem::Finder::new(word).into_owned()).collect_vec();
+        let words = folded
+            .split_whitespace()
+            .map(|word| memchr::memmem::Finder::new(word).into_owned())
+            .collect_vec();
         if words.len() > MOST_WORDS {
             return Err(Code::Invalid.because(format!("A search may have {MOST_WORDS} words.")));
         }
@@ -84,7 +103,9 @@ impl Search {
             fold(text, &mut self.folded);
             self.folded.push(' ');
         }
-        self.words.iter().all(|word| word.find(self.folded.as_bytes()).is_some())
+        self.words
+            .iter()
+            .all(|word| word.find(self.folded.as_bytes()).is_some())
     }
 }
 
@@ -96,7 +117,9 @@ fn fold(text: &str, out: &mut String) {
         out[start..].make_ascii_lowercase();
         return;
     }
-    let letters = DecomposingNormalizer::new_nfkd().normalize_iter(text.chars()).flat_map(char::to_lowercase);
+    let letters = DecomposingNormalizer::new_nfkd()
+        .normalize_iter(text.chars())
+        .flat_map(char::to_lowercase);
     out.extend(letters.filter_map(|letter| match letter {
         // Only the accents of Latin, Greek and Cyrillic: other scripts' marks are part of their words.
         '\u{300}'..='\u{36f}' => None,

@@ -77,7 +77,14 @@ pub(crate) struct Request {
 
 impl Request {
     pub(crate) fn new(caller: Caller, target: impl Into<String>, action: Action) -> Self {
-        Self { caller, target: target.into(), action, key: None, replay_only: false, progress: 0 }
+        Self {
+            caller,
+            target: target.into(),
+            action,
+            key: None,
+            replay_only: false,
+            progress: 0,
+        }
     }
 }
 
@@ -124,6 +131,9 @@ impl Session {
     }
 
     fn is_muted(&self, participant: u64) -> bool {
-        self.mutes.range((participant, 0)..=(participant, u32::MAX)).next().is_some()
+        self.mutes
+            .range((participant, 0)..=(participant, u32::MAX))
+            .next()
+            .is_some()
     }
 }

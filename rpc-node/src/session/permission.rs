@@ -29,7 +29,8 @@ impl Session {
     }
 
     pub(crate) fn may_watch(&self, caller: Caller) -> Result<(), Problem> {
-        self.recognize(caller).and_then(|()| permit(caller.role(), &Action::Read(Nothing {})))
+        self.recognize(caller)
+            .and_then(|()| permit(caller.role(), &Action::Read(Nothing {})))
     }
 }
 
@@ -41,9 +42,10 @@ pub(super) fn permit(role: Role, action: &Action) -> Result<(), Problem> {
     let operator = (role == Role::Operator, "an operator");
     let (permitted, who) = match action {
         Create(_) => (role == Role::Creator, "the holder of the API key"),
-        Read(_) | ListQuestions(_) | ReadQuestion(_) => {
-            (participant.0 || staff.0 || role == Role::Projector, "a member of the session")
-        }
+        Read(_) | ListQuestions(_) | ReadQuestion(_) => (
+            participant.0 || staff.0 || role == Role::Projector,
+            "a member of the session",
+        ),
         ReadInvite(_) => (staff.0 || role == Role::Projector, "staff or a projector"),
         Join(_) | Heartbeat(_) | Vote(_) | AnswerPoll(_) | React(_) => participant,
         Ask(_) | DeleteQuestion(_) => (participant.0 || staff.0, "a participant or staff"),
@@ -55,7 +57,11 @@ pub(super) fn permit(role: Role, action: &Action) -> Result<(), Problem> {
         End(_) | Erase(_) | CreateLink(_) | ListLinks(_) | RevokeLink(_) => owner,
         Screen(_) => operator,
     };
-    if permitted { Ok(()) } else { Err(Code::Forbidden.because(format!("Only {who} may do this."))) }
+    if permitted {
+        Ok(())
+    } else {
+        Err(Code::Forbidden.because(format!("Only {who} may do this.")))
+    }
 }
 
 fn needs_owner(change: &Configure) -> bool {

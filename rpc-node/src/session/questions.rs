@@ -26,7 +26,10 @@ impl Question {
     }
 
     pub(crate) fn standing(&self) -> &Standing {
-        self.record.standing.as_ref().expect("`Questions::add` gives every question a standing")
+        self.record
+            .standing
+            .as_ref()
+            .expect("`Questions::add` gives every question a standing")
     }
 
     pub(super) fn rank(&self) -> Rank {
@@ -72,30 +75,50 @@ impl Questions {
 
     pub(super) fn top(&self, statuses: &[Status], after: Option<Rank>) -> impl Iterator<Item = u32> {
         let after = after.unwrap_or((Reverse(u32::MAX), 0));
-        let run = |&status| self.by_rank.range((Excluded((status, after)), Included((status, (Reverse(0), u32::MAX)))));
-        statuses.iter().map(run).kmerge_by(|a, b| a.1 < b.1).map(|(_, (_, id))| *id)
+        let run = |&status| {
+            self.by_rank
+                .range((Excluded((status, after)), Included((status, (Reverse(0), u32::MAX)))))
+        };
+        statuses
+            .iter()
+            .map(run)
+            .kmerge_by(|a, b| a.1 < b.1)
+            .map(|(_, (_, id))| *id)
     }
 
     pub(super) fn newest(&self, statuses: &[Status], before: Option<u32>) -> impl Iterator<Item = u32> {
-        let run = |&status| self.by_age.range((status, 0)..(status, before.unwrap_or(u32::MAX))).rev();
+        let run = |&status| {
+            self.by_age
+                .range((status, 0)..(status, before.unwrap_or(u32::MAX)))
+                .rev()
+        };
         statuses.iter().map(run).kmerge_by(|a, b| a.1 > b.1).map(|(_, id)| *id)
     }
 
     pub(super) fn oldest(&self, statuses: &[Status], after: Option<u32>) -> impl Iterator<Item = u32> {
-        let run = |&status| self.by_age.range((Excluded((status, after.unwrap_or(0))), Included((status, u32::MAX))));
+        let run = |&status| {
+            self.by_age
+                .range((Excluded((status, after.unwrap_or(0))), Included((status, u32::MAX))))
+        };
         statuses.iter().map(run).kmerge_by(|a, b| a.1 < b.1).map(|(_, id)| *id)
     }
 
     pub(super) fn asked_by(&self, author: u64) -> impl Iterator<Item = (u32, Status)> {
-        self.by_author.range((author, 0)..=(author, u32::MAX)).map(|((_, id), status)| (*id, *status))
+        self.by_author
+            .range((author, 0)..=(author, u32::MAX))
+            .map(|((_, id), status)| (*id, *status))
     }
 
     pub(super) fn voted_by(&self, voter: u64) -> impl Iterator<Item = u32> {
-        self.votes_by_voter.range((voter, 0)..=(voter, u32::MAX)).map(|(_, id)| *id)
+        self.votes_by_voter
+            .range((voter, 0)..=(voter, u32::MAX))
+            .map(|(_, id)| *id)
     }
 
     pub(super) fn voters(&self, id: u32) -> impl Iterator<Item = u64> {
-        self.votes_by_question.range((id, 0)..=(id, u64::MAX)).map(|(_, voter)| *voter)
+        self.votes_by_question
+            .range((id, 0)..=(id, u64::MAX))
+            .map(|(_, voter)| *voter)
     }
 
     pub(super) fn has_vote(&self, id: u32, voter: u64) -> bool {
@@ -107,7 +130,12 @@ impl Questions {
         self.remove(record.id);
         let status = record.standing.get_or_insert_default().status();
         self.last_id = self.last_id.max(record.id);
-        let question = Question { record: Arc::new(record), status, votes: 0, muted: false };
+        let question = Question {
+            record: Arc::new(record),
+            status,
+            votes: 0,
+            muted: false,
+        };
         self.list(question.clone());
         question
     }
@@ -133,7 +161,9 @@ impl Questions {
     }
 
     pub(super) fn set_votes(&mut self, id: u32, voters: &[u64], cast: bool) {
-        let Some(question) = self.by_id.get_mut(&id) else { return };
+        let Some(question) = self.by_id.get_mut(&id) else {
+            return;
+        };
         self.by_rank.remove(&(question.status, question.rank()));
         for &voter in voters {
             if cast && self.votes_by_question.insert((id, voter)).is_none() {
@@ -151,7 +181,8 @@ impl Questions {
         self.bytes += question.bytes();
         self.by_rank.insert((question.status, question.rank()));
         self.by_age.insert((question.status, question.id()));
-        self.by_author.insert((question.record.author, question.id()), question.status);
+        self.by_author
+            .insert((question.record.author, question.id()), question.status);
         self.by_id.insert(question.id(), question);
     }
 

@@ -15,7 +15,11 @@ impl Session {
     /// Encoded entries, to be applied in order to a new session.
     pub(crate) fn snapshot(&self) -> Vec<Vec<u8>> {
         let chunks = self.as_events().batching(|events| {
-            let mut entry = Entry { format: log::FORMAT, at_ms: self.changed_ms, events: Vec::new() };
+            let mut entry = Entry {
+                format: log::FORMAT,
+                at_ms: self.changed_ms,
+                events: Vec::new(),
+            };
             let mut bytes = 0;
             for kind in events {
                 bytes += kind.encoded_len();
@@ -44,24 +48,42 @@ impl Session {
             last_poll: self.last_poll,
         };
         let questions = self.questions.iter().flat_map(|question| {
-            let votes = in_groups(self.questions.voters(question.id()))
-                .map(|voters| Kind::Voted(Votes { question: question.id(), voters }));
-            [Kind::Asked(log::Question::clone(&question.record))].into_iter().chain(votes)
+            let votes = in_groups(self.questions.voters(question.id())).map(|voters| {
+                Kind::Voted(Votes {
+                    question: question.id(),
+                    voters,
+                })
+            });
+            [Kind::Asked(log::Question::clone(&question.record))]
+                .into_iter()
+                .chain(votes)
         });
         let polls = self.polls.iter().flat_map(|(&id, poll)| {
-            let answers =
-                poll.answers.iter().map(move |(&participant, &choices)| Answer { poll: id, participant, choices });
-            [Kind::PollSaved(log::Poll::clone(&poll.definition))].into_iter().chain(answers.map(Kind::Answered))
+            let answers = poll.answers.iter().map(move |(&participant, &choices)| Answer {
+                poll: id,
+                participant,
+                choices,
+            });
+            [Kind::PollSaved(log::Poll::clone(&poll.definition))]
+                .into_iter()
+                .chain(answers.map(Kind::Answered))
         });
-        [Kind::Created(created), Kind::Configured(Settings::clone(&self.settings))]
-            .into_iter()
-            .chain(self.links.values().copied().map(Kind::Linked))
-            .chain(in_groups(self.participants.iter().copied()).map(|ids| Kind::Joined(Participants { ids })))
-            .chain(questions)
-            .chain(self.mutes.iter().map(|&(author, question)| Kind::Muted(Mute { author, question })))
-            .chain(polls)
-            .chain(self.keys.iter().copied().map(Kind::KeyUsed))
-            .chain(self.samples.values().copied().map(Kind::Sampled))
+        [
+            Kind::Created(created),
+            Kind::Configured(Settings::clone(&self.settings)),
+        ]
+        .into_iter()
+        .chain(self.links.values().copied().map(Kind::Linked))
+        .chain(in_groups(self.participants.iter().copied()).map(|ids| Kind::Joined(Participants { ids })))
+        .chain(questions)
+        .chain(
+            self.mutes
+                .iter()
+                .map(|&(author, question)| Kind::Muted(Mute { author, question })),
+        )
+        .chain(polls)
+        .chain(self.keys.iter().copied().map(Kind::KeyUsed))
+        .chain(self.samples.values().copied().map(Kind::Sampled))
     }
 }
 

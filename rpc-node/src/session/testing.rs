@@ -28,11 +28,17 @@ pub(crate) fn participant(number: u64) -> Caller {
 }
 
 pub(crate) fn ask(text: &str) -> Action {
-    Action::Ask(Ask { text: text.into(), name: None })
+    Action::Ask(Ask {
+        text: text.into(),
+        name: None,
+    })
 }
 
 pub(crate) fn set_status(status: Status) -> Action {
-    Action::Moderate(Moderate { status: Some(status.into()), reply: None })
+    Action::Moderate(Moderate {
+        status: Some(status.into()),
+        reply: None,
+    })
 }
 
 impl Bench {
@@ -45,15 +51,28 @@ impl Bench {
         }
         let limits = Flags::parse_from(["test"].iter().chain(flags)).limits;
         let (session, owner) = (Session::new(SessionId(1)), Caller::new(Role::Creator, 0));
-        let mut bench = Self { session, limits, screening: false, now_ms: 1_800_000_000_000, owner, log: Vec::new() };
-        let create = Action::Create(Create { title: "Talk".into(), ..Create::default() });
+        let mut bench = Self {
+            session,
+            limits,
+            screening: false,
+            now_ms: 1_800_000_000_000,
+            owner,
+            log: Vec::new(),
+        };
+        let create = Action::Create(Create {
+            title: "Talk".into(),
+            ..Create::default()
+        });
         bench.owner = Caller::new(Role::Owner, bench.staff("", create));
         (0..participants).for_each(|number| _ = bench.run(participant(number), "", bench.join("")).unwrap());
         bench
     }
 
     pub(crate) fn join(&self, passcode: &str) -> Action {
-        Action::Join(Join { proof: Some(Proof::Code(self.session.code.0)), passcode: passcode.into() })
+        Action::Join(Join {
+            proof: Some(Proof::Code(self.session.code.0)),
+            passcode: passcode.into(),
+        })
     }
 
     pub(crate) fn decide(&self, request: &Request) -> Result<Decision, Problem> {
@@ -61,18 +80,35 @@ impl Bench {
         let entropy = &|| StdRng::seed_from_u64(seed);
         self.session.decide(
             request,
-            &Circumstances { now_ms: self.now_ms, limits: &self.limits, screening: self.screening, entropy },
+            &Circumstances {
+                now_ms: self.now_ms,
+                limits: &self.limits,
+                screening: self.screening,
+                entropy,
+            },
         )
     }
 
     /// Stores the accepted ones of `requests` as one entry.
     pub(crate) fn commit(&mut self, requests: &[Request]) -> Vec<Change> {
         let mut changes = Vec::new();
-        self.session.begin(Cursor { sequence: self.session.tail.sequence + 1, nonce: 7 }, self.now_ms);
-        self.log.push(Entry { format: log::FORMAT, at_ms: self.now_ms, events: Vec::new() });
+        self.session.begin(
+            Cursor {
+                sequence: self.session.tail.sequence + 1,
+                nonce: 7,
+            },
+            self.now_ms,
+        );
+        self.log.push(Entry {
+            format: log::FORMAT,
+            at_ms: self.now_ms,
+            events: Vec::new(),
+        });
         for request in requests {
             for event in self.decide(request).unwrap_or_default().events {
-                self.log.last_mut().unwrap().events.push(Event { kind: Some(event.clone()) });
+                self.log.last_mut().unwrap().events.push(Event {
+                    kind: Some(event.clone()),
+                });
                 self.session.apply(event, &self.limits, &mut changes);
             }
         }
@@ -86,7 +122,8 @@ impl Bench {
     }
 
     pub(crate) fn run(&mut self, caller: Caller, target: &str, action: Action) -> Result<u64, Code> {
-        self.send(Request::new(caller, target, action)).map(|decision| decision.result)
+        self.send(Request::new(caller, target, action))
+            .map(|decision| decision.result)
     }
 
     pub(crate) fn staff(&mut self, target: &str, action: Action) -> u64 {
@@ -104,42 +141,94 @@ impl Bench {
         let (caller, target, action) = match rng.random_range(0..100) {
             0..30 => (someone, one, ask(&text)),
             30..55 => (someone, one, Action::Vote(rng.random_bool(0.8))),
-            55..66 => {
-                (self.owner, one, Action::Moderate(Moderate { status: Some(rng.random_range(0..4)), reply: None }))
-            }
-            66..69 => (self.owner, one, Action::Moderate(Moderate { status: None, reply: Some(text) })),
-            69..74 => (*[self.owner, someone].choose(rng).unwrap(), one, Action::DeleteQuestion(NOTHING)),
+            55..66 => (
+                self.owner,
+                one,
+                Action::Moderate(Moderate {
+                    status: Some(rng.random_range(0..4)),
+                    reply: None,
+                }),
+            ),
+            66..69 => (
+                self.owner,
+                one,
+                Action::Moderate(Moderate {
+                    status: None,
+                    reply: Some(text),
+                }),
+            ),
+            69..74 => (
+                *[self.owner, someone].choose(rng).unwrap(),
+                one,
+                Action::DeleteQuestion(NOTHING),
+            ),
             74..77 => (self.owner, one, Action::Highlight(rng.random_bool(0.8))),
             77..80 => (self.owner, one, Action::Merge(Merge { from: some })),
-            80..82 => (self.owner, one, Action::Bulk(Bulk { ids: some, action: rng.random_range(0..5) })),
+            80..82 => (
+                self.owner,
+                one,
+                Action::Bulk(Bulk {
+                    ids: some,
+                    action: rng.random_range(0..5),
+                }),
+            ),
             82..83 => (self.owner, one, Action::Mute(true)),
             83..85 => (self.owner, one, Action::UnmuteAll(NOTHING)),
-            85..87 => {
-                (self.owner, one, Action::Configure(Configure { moderation: maybe(rng, 0.3), ..Configure::default() }))
-            }
+            85..87 => (
+                self.owner,
+                one,
+                Action::Configure(Configure {
+                    moderation: maybe(rng, 0.3),
+                    ..Configure::default()
+                }),
+            ),
             87..89 => {
                 let options = vec!["a".into(), "b".into(), "c".into()];
                 let (multiple, open, show_results) = (maybe(rng, 0.9), maybe(rng, 0.9), maybe(rng, 0.5));
                 (
                     self.owner,
                     poll,
-                    Action::CreatePoll(CreatePoll { prompt: text, options, multiple, open, show_results }),
+                    Action::CreatePoll(CreatePoll {
+                        prompt: text,
+                        options,
+                        multiple,
+                        open,
+                        show_results,
+                    }),
                 )
             }
             89..92 => {
-                let change = UpdatePoll { status: Some(rng.random_range(0..3)), show_results: maybe(rng, 0.5) };
+                let change = UpdatePoll {
+                    status: Some(rng.random_range(0..3)),
+                    show_results: maybe(rng, 0.5),
+                };
                 (self.owner, poll, Action::UpdatePoll(change))
             }
             92..93 => (self.owner, poll, Action::DeletePoll(NOTHING)),
             93..99 => (
                 someone,
                 poll,
-                Action::AnswerPoll(AnswerPoll { choices: (0..3).filter(|_| rng.random_bool(0.4)).collect() }),
+                Action::AnswerPoll(AnswerPoll {
+                    choices: (0..3).filter(|_| rng.random_bool(0.4)).collect(),
+                }),
             ),
-            _ => (self.owner, one, Action::CreateLink(CreateLink { role: rng.random_range(0..2) })),
+            _ => (
+                self.owner,
+                one,
+                Action::CreateLink(CreateLink {
+                    role: rng.random_range(0..2),
+                }),
+            ),
         };
-        let key = rng.random_bool(0.3).then(|| Key { high: rng.random(), low: 0, made: rng.random_bool(0.5) });
-        Request { key, ..Request::new(caller, target, action) }
+        let key = rng.random_bool(0.3).then(|| Key {
+            high: rng.random(),
+            low: 0,
+            made: rng.random_bool(0.5),
+        });
+        Request {
+            key,
+            ..Request::new(caller, target, action)
+        }
     }
 }
 

@@ -11,8 +11,11 @@ use super::{Request, Session, Sight};
 
 fn with_questions(count: u64) -> Bench {
     let mut bench = Bench::new(4, &[]);
-    (0..count)
-        .for_each(|number| _ = bench.run(participant(number % 4), "", ask(&format!("Question {number}"))).unwrap());
+    (0..count).for_each(|number| {
+        _ = bench
+            .run(participant(number % 4), "", ask(&format!("Question {number}")))
+            .unwrap()
+    });
     bench
 }
 
@@ -21,7 +24,14 @@ fn configure(change: Configure) -> Action {
 }
 
 fn keyed(caller: Caller, key: u64, made: bool, action: Action) -> Request {
-    Request { key: Some(Key { high: key, low: 0, made }), ..Request::new(caller, "", action) }
+    Request {
+        key: Some(Key {
+            high: key,
+            low: 0,
+            made,
+        }),
+        ..Request::new(caller, "", action)
+    }
 }
 
 fn votes(bench: &Bench, id: u32) -> u32 {
@@ -42,8 +52,14 @@ fn text_is_counted_as_a_person_counts_it() {
         (" \u{200b}\u{feff}\t".to_owned(), false),
     ] {
         let mut bench = Bench::new(1, &[]);
-        assert_eq!(bench.run(participant(0), "", ask(&text)), if accepted { Ok(1) } else { Err(Code::Invalid) });
-        assert_eq!(bench.session.question(1).map(|stored| &*stored.record.text), accepted.then(|| text.trim()));
+        assert_eq!(
+            bench.run(participant(0), "", ask(&text)),
+            if accepted { Ok(1) } else { Err(Code::Invalid) }
+        );
+        assert_eq!(
+            bench.session.question(1).map(|stored| &*stored.record.text),
+            accepted.then(|| text.trim())
+        );
     }
 }
 
@@ -51,7 +67,9 @@ fn text_is_counted_as_a_person_counts_it() {
 fn a_second_vote_changes_nothing() {
     let mut bench = with_questions(1);
     for (cast, events, total) in [(true, 1, 1), (true, 0, 1), (false, 1, 0), (false, 0, 0)] {
-        let decision = bench.send(Request::new(participant(1), "1", Action::Vote(cast))).unwrap();
+        let decision = bench
+            .send(Request::new(participant(1), "1", Action::Vote(cast)))
+            .unwrap();
         assert_eq!((decision.events.len(), votes(&bench, 1)), (events, total));
     }
 }
@@ -62,11 +80,18 @@ fn merging_counts_each_voter_once_and_tells_the_author() {
     for (voter, question) in [(0, "1"), (1, "1"), (1, "2"), (2, "2"), (2, "3"), (3, "3")] {
         bench.run(participant(voter), question, Action::Vote(true)).unwrap();
     }
-    let merge = |from: &str| Action::Merge(Merge { from: vec![from.into()] });
+    let merge = |from: &str| {
+        Action::Merge(Merge {
+            from: vec![from.into()],
+        })
+    };
     bench.staff("2", merge("3"));
     bench.staff("1", merge("2"));
     assert_eq!([1, 2, 3].map(|id| votes(&bench, id)), [4, 0, 0]);
-    assert_eq!(bench.session.mine(participant(2).subject).merged, [(Ordinal(3), Ordinal(1))].into());
+    assert_eq!(
+        bench.session.mine(participant(2).subject).merged,
+        [(Ordinal(3), Ordinal(1))].into()
+    );
     for (into, from) in [("1", "1"), ("2", "1")] {
         assert_eq!(bench.run(bench.owner, into, merge(from)), Err(Code::Invalid));
     }
@@ -87,7 +112,13 @@ fn a_mute_outlives_its_question_and_marks_no_other() {
 #[test]
 fn a_passcode_is_the_same_however_a_keyboard_spells_it() {
     let mut bench = Bench::new(1, &[]);
-    bench.staff("", configure(Configure { passcode: Some("Café 12".into()), ..Configure::default() }));
+    bench.staff(
+        "",
+        configure(Configure {
+            passcode: Some("Café 12".into()),
+            ..Configure::default()
+        }),
+    );
     let attempts = [
         ("", Err(Code::PasscodeRequired)),
         ("cafe 12", Err(Code::WrongPasscode)),
@@ -96,9 +127,18 @@ fn a_passcode_is_the_same_however_a_keyboard_spells_it() {
     for (typed, outcome) in attempts {
         assert_eq!(bench.run(participant(1), "", bench.join(typed)), outcome);
     }
-    bench.staff("", configure(Configure { locked: Some(true), ..Configure::default() }));
+    bench.staff(
+        "",
+        configure(Configure {
+            locked: Some(true),
+            ..Configure::default()
+        }),
+    );
     assert_eq!(bench.run(participant(0), "", bench.join("")), Ok(0));
-    assert_eq!(bench.run(participant(2), "", bench.join("Café 12")), Err(Code::JoiningLocked));
+    assert_eq!(
+        bench.run(participant(2), "", bench.join("Café 12")),
+        Err(Code::JoiningLocked)
+    );
 }
 
 #[test]
@@ -120,13 +160,23 @@ fn a_full_session_refuses_until_a_deletion_frees_it() {
 #[test]
 fn a_callers_last_keys_are_kept_whatever_others_send() {
     let mut bench = Bench::new(2, &["--max-idempotency-keys", "3"]);
-    let mut replayed =
-        |caller, key, made| bench.send(keyed(participant(caller), key, made, ask("Why?"))).unwrap().replayed;
+    let mut replayed = |caller, key, made| {
+        bench
+            .send(keyed(participant(caller), key, made, ask("Why?")))
+            .unwrap()
+            .replayed
+    };
     for key in 0..4 {
         assert!(!replayed(0, key, false) && !replayed(0, key, true) && !replayed(1, key, false));
     }
-    assert_eq!([3, 2, 1, 0].map(|key| replayed(0, key, false)), [true, true, true, false]);
-    assert_eq!(bench.send(keyed(participant(1), 3, false, ask("How?"))), Err(Code::KeyReused));
+    assert_eq!(
+        [3, 2, 1, 0].map(|key| replayed(0, key, false)),
+        [true, true, true, false]
+    );
+    assert_eq!(
+        bench.send(keyed(participant(1), 3, false, ask("How?"))),
+        Err(Code::KeyReused)
+    );
 }
 
 #[test]
@@ -135,33 +185,59 @@ fn a_gateways_key_is_kept_for_a_minute() {
     for (later_ms, replayed) in [(0, false), (59_000, true), (2_000, false)] {
         bench.now_ms += later_ms;
         bench.commit(&[]);
-        assert_eq!(bench.send(keyed(participant(0), 1, true, ask("Why?"))).unwrap().replayed, replayed);
+        assert_eq!(
+            bench
+                .send(keyed(participant(0), 1, true, ask("Why?")))
+                .unwrap()
+                .replayed,
+            replayed
+        );
     }
 }
 
 #[test]
 fn a_verdict_overrules_neither_a_moderator_nor_moderation() {
-    let mut bench = Bench { screening: true, ..Bench::new(1, &[]) };
+    let mut bench = Bench {
+        screening: true,
+        ..Bench::new(1, &[])
+    };
     (0..5).for_each(|_| _ = bench.run(participant(0), "", ask("Why?")).unwrap());
     let judge = |bench: &mut Bench, id: u32, verdict: Verdict| {
         bench
-            .run(Caller::new(Role::Operator, 0), &id.to_string(), Action::Screen(Screen { verdict: verdict.into() }))
+            .run(
+                Caller::new(Role::Operator, 0),
+                &id.to_string(),
+                Action::Screen(Screen {
+                    verdict: verdict.into(),
+                }),
+            )
             .unwrap();
         bench.session.question(id).unwrap().status
     };
     assert_eq!(judge(&mut bench, 1, Verdict::Allow), Status::Visible);
     assert_eq!(judge(&mut bench, 2, Verdict::Hide), Status::Hidden);
-    assert_eq!([Verdict::Hold, Verdict::Allow].map(|verdict| judge(&mut bench, 3, verdict)), [Status::Pending; 2]);
+    assert_eq!(
+        [Verdict::Hold, Verdict::Allow].map(|verdict| judge(&mut bench, 3, verdict)),
+        [Status::Pending; 2]
+    );
     bench.staff("4", set_status(Status::Visible));
     assert_eq!(judge(&mut bench, 4, Verdict::Hide), Status::Visible);
-    bench.staff("", configure(Configure { moderation: Some(true), ..Configure::default() }));
+    bench.staff(
+        "",
+        configure(Configure {
+            moderation: Some(true),
+            ..Configure::default()
+        }),
+    );
     assert_eq!(judge(&mut bench, 5, Verdict::Allow), Status::Pending);
 }
 
 #[test]
 fn a_window_is_the_top_the_newest_and_the_highlighted() {
     let mut bench = with_questions(400);
-    bench.run(participant(0), &Ordinal(150).to_string(), Action::Vote(true)).unwrap();
+    bench
+        .run(participant(0), &Ordinal(150).to_string(), Action::Vote(true))
+        .unwrap();
     bench.staff(&Ordinal(200).to_string(), Action::Highlight(true));
     let expected: Vec<_> = (1..100).chain([150, 200]).chain(301..=400).collect();
     assert_eq!(bench.session.window(Sight::Audience), expected);
@@ -175,11 +251,27 @@ fn search_ignores_case_and_accents() {
     for text in ["Zgłoszenia na CAFÉ?", "请问什么时候发布？", "Is the cafeteria open?"] {
         bench.run(participant(0), "", ask(text)).unwrap();
     }
-    for (search, expected) in [("cafe", vec![1, 3]), (" café  zgloszenia", vec![1]), ("发布", vec![2]), ("tea", vec![])]
-    {
-        let page =
-            bench.session.list(participant(0), &ListQuestions { search: Some(search.into()), ..Default::default() });
-        assert_eq!(page.unwrap().questions.iter().map(|question| question.id.0).collect::<Vec<_>>(), expected);
+    for (search, expected) in [
+        ("cafe", vec![1, 3]),
+        (" café  zgloszenia", vec![1]),
+        ("发布", vec![2]),
+        ("tea", vec![]),
+    ] {
+        let page = bench.session.list(
+            participant(0),
+            &ListQuestions {
+                search: Some(search.into()),
+                ..Default::default()
+            },
+        );
+        assert_eq!(
+            page.unwrap()
+                .questions
+                .iter()
+                .map(|question| question.id.0)
+                .collect::<Vec<_>>(),
+            expected
+        );
     }
 }
 
@@ -190,8 +282,10 @@ fn after_random_commands(count: usize, rng: &mut rand::rngs::StdRng) -> Bench {
         bench.commit(&[bench.random_request(6, rng)]);
     }
     let events = bench.log.iter().flat_map(|entry| &entry.events);
-    let kinds: std::collections::HashSet<_> =
-        events.flat_map(|event| &event.kind).map(std::mem::discriminant).collect();
+    let kinds: std::collections::HashSet<_> = events
+        .flat_map(|event| &event.kind)
+        .map(std::mem::discriminant)
+        .collect();
     assert!(kinds.len() >= 10, "the commands were nearly all refused");
     bench
 }
@@ -203,8 +297,12 @@ fn pages_hold_each_question_that_the_caller_may_see_once_and_in_order() {
         for (caller, sort) in
             itertools::iproduct!([bench.owner, participant(0)], [Sort::Top, Sort::Newest, Sort::Oldest])
         {
-            let mut expected: Vec<_> =
-                bench.session.questions.iter().filter(|question| question.is_seen_by(caller)).collect();
+            let mut expected: Vec<_> = bench
+                .session
+                .questions
+                .iter()
+                .filter(|question| question.is_seen_by(caller))
+                .collect();
             match sort {
                 Sort::Top => expected.sort_by_key(|question| question.rank()),
                 Sort::Newest => expected.reverse(),
@@ -214,13 +312,24 @@ fn pages_hold_each_question_that_the_caller_may_see_once_and_in_order() {
             while page.is_some() {
                 let found = bench
                     .session
-                    .list(caller, &ListQuestions { sort: Some(sort.into()), page, ..Default::default() })
+                    .list(
+                        caller,
+                        &ListQuestions {
+                            sort: Some(sort.into()),
+                            page,
+                            ..Default::default()
+                        },
+                    )
                     .unwrap();
                 listed.extend(found.questions.iter().map(|question| question.id.0));
                 page = found.next_page;
             }
             assert!(listed.len() > 100);
-            assert_eq!(listed, expected.iter().map(|question| question.id()).collect::<Vec<_>>(), "seed {seed}");
+            assert_eq!(
+                listed,
+                expected.iter().map(|question| question.id()).collect::<Vec<_>>(),
+                "seed {seed}"
+            );
         }
     }
 }
@@ -270,6 +379,9 @@ fn fuzzed_entries_can_be_applied_and_shown() {
         bench.session.export(&Export::default(), &mut exported).unwrap();
         (0..6).for_each(|number| drop(bench.session.mine(participant(number).subject)));
         let exported: serde_json::Value = serde_json::from_slice(&exported).unwrap();
-        assert_eq!(exported["questions"].as_array().unwrap().len(), bench.session.question_count());
+        assert_eq!(
+            exported["questions"].as_array().unwrap().len(),
+            bench.session.question_count()
+        );
     }
 }

@@ -19,7 +19,11 @@ impl Sight {
     pub(crate) const BOTH: [Self; 2] = [Self::Audience, Self::Staff];
 
     pub(crate) fn of(view: View) -> Self {
-        if view == View::Staff { Self::Staff } else { Self::Audience }
+        if view == View::Staff {
+            Self::Staff
+        } else {
+            Self::Audience
+        }
     }
 
     pub(super) fn statuses(self) -> &'static [Status] {
@@ -126,24 +130,35 @@ impl Session {
 
     pub(crate) fn mine(&self, participant: u64) -> Mine<'_> {
         let voted = self.questions.voted_by(participant).map(Ordinal).collect();
-        let mut mine = Mine { voted, muted: self.is_muted(participant), ..Mine::default() };
+        let mut mine = Mine {
+            voted,
+            muted: self.is_muted(participant),
+            ..Mine::default()
+        };
         for (number, status) in self.questions.asked_by(participant) {
             let (id, question) = (Ordinal(number), || self.question(number));
             match status {
-                Status::Hidden => {
-                    mine.merged.extend(question().and_then(|it| self.successor(it)).map(|into| (id, into)))
-                }
+                Status::Hidden => mine
+                    .merged
+                    .extend(question().and_then(|it| self.successor(it)).map(|into| (id, into))),
                 Status::Pending => {
                     mine.asked.push(id);
-                    mine.pending.extend(question().map(|question| question.view(Sight::Audience)));
+                    mine.pending
+                        .extend(question().map(|question| question.view(Sight::Audience)));
                 }
                 Status::Visible | Status::Answered => mine.asked.push(id),
             }
         }
-        mine.pending.drain(..mine.pending.len().saturating_sub(Sight::Audience.window_size()));
-        for (&id, poll) in self.polls.iter().filter(|(_, poll)| Sight::Audience.sees_poll(&poll.definition)) {
+        mine.pending
+            .drain(..mine.pending.len().saturating_sub(Sight::Audience.window_size()));
+        for (&id, poll) in self
+            .polls
+            .iter()
+            .filter(|(_, poll)| Sight::Audience.sees_poll(&poll.definition))
+        {
             let chosen = |bits: &u32| (0..u32::BITS).filter(|option| bits >> option & 1 == 1).collect();
-            mine.answers.extend(poll.answers.get(&participant).map(|bits| (Ordinal(id), chosen(bits))));
+            mine.answers
+                .extend(poll.answers.get(&participant).map(|bits| (Ordinal(id), chosen(bits))));
         }
         mine
     }

@@ -195,7 +195,9 @@ pub(crate) fn decode<M: prost::Message + Default>(bytes: &[u8], format: impl Fn(
     let message = M::decode(bytes).map_err(|error| StoreError::Refused(format!("stored data is damaged: {error}")))?;
     match format(&message) {
         1..=plenum_proto::log::FORMAT => Ok(message),
-        other => Err(StoreError::Refused(format!("stored data has format {other}, which needs a later Plenum"))),
+        other => Err(StoreError::Refused(format!(
+            "stored data has format {other}, which needs a later Plenum"
+        ))),
     }
 }
 

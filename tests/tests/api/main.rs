@@ -39,7 +39,10 @@ impl Site {
             Deployment::AllInOne(plenum) => vec![plenum.server.client()],
             Deployment::Fleet(fleet) => fleet.clients(),
         };
-        Self { gateways, _deployment: deployment }
+        Self {
+            gateways,
+            _deployment: deployment,
+        }
     }
 
     async fn session(&self, settings: Value) -> Session {

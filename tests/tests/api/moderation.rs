@@ -12,13 +12,24 @@ crate::on_both!(
 
 async fn a_pending_question_reaches_only_staff_and_its_author(site: &Site) {
     let session = site.session(json!({"moderation": true})).await;
-    let (author, other, projector) = (session.join().await, session.join().await, session.link("projector").await.0);
+    let (author, other, projector) = (
+        session.join().await,
+        session.join().await,
+        session.link("projector").await.0,
+    );
     let (mut own, mut staff) = (author.watch().await, session.owner.watch().await);
     let mut others = [other.watch().await, projector.watch().await];
     let id = author.ask("A secret").await;
     staff.until_shown(&id).await;
-    own.until("its author sees it wait", |screen| screen.mine["pending"][0]["text"] == "A secret").await;
-    author.watch().await.until("a reload does too", |screen| screen.mine["pending"][0]["id"] == id).await;
+    own.until("its author sees it wait", |screen| {
+        screen.mine["pending"][0]["text"] == "A secret"
+    })
+    .await;
+    author
+        .watch()
+        .await
+        .until("a reload does too", |screen| screen.mine["pending"][0]["id"] == id)
+        .await;
     assert_eq!(author.state().await["questions"][0]["status"], "pending");
 
     let marker = session.owner.ask("A marker").await;
@@ -31,10 +42,14 @@ async fn a_pending_question_reaches_only_staff_and_its_author(site: &Site) {
         ];
         assert!(!viewer.screen.was_sent("secret") && !json!(read).to_string().contains("secret"));
     }
-    assert_eq!(other.outcome(&format!("PUT /questions/{id}/vote"), Value::Null).await, "404 question_not_found");
+    assert_eq!(
+        other.outcome(&format!("PUT /questions/{id}/vote"), Value::Null).await,
+        "404 question_not_found"
+    );
     session.owner.set_status(&id, "visible").await;
     others[0].until_shown(&id).await;
-    own.until("it waits no more", |screen| screen.mine["pending"] == json!([])).await;
+    own.until("it waits no more", |screen| screen.mine["pending"] == json!([]))
+        .await;
 }
 
 async fn a_hidden_question_leaves_every_screen_and_replay(site: &Site) {
@@ -50,10 +65,14 @@ async fn a_hidden_question_leaves_every_screen_and_replay(site: &Site) {
 
     // First on a gateway that has the stream open, and then on any with none.
     for _ in 0..2 {
-        for (screen, expected) in
-            [(Some(before_it.clone()), "snapshot"), (Some(after_it.clone()), "events"), (None, "snapshot")]
-        {
-            let resumed = Viewer::open(&member.through(session.next_gateway()), screen).await.screen;
+        for (screen, expected) in [
+            (Some(before_it.clone()), "snapshot"),
+            (Some(after_it.clone()), "events"),
+            (None, "snapshot"),
+        ] {
+            let resumed = Viewer::open(&member.through(session.next_gateway()), screen)
+                .await
+                .screen;
             assert_eq!(resumed.frames[0]["type"], expected);
             assert!(resumed.questions.is_empty() && !resumed.was_sent("rude"));
         }
@@ -66,15 +85,32 @@ async fn a_hidden_question_leaves_every_screen_and_replay(site: &Site) {
 
 async fn staff_highlight_reply_merge_and_mute(site: &Site) {
     let session = site.session(json!({})).await;
-    let (first, second, moderator) = (session.join().await, session.join().await, session.link("moderator").await.0);
-    let (kept, duplicate, mut viewer) =
-        (first.ask("When?").await, second.ask("At what time?").await, second.watch().await);
+    let (first, second, moderator) = (
+        session.join().await,
+        session.join().await,
+        session.link("moderator").await.0,
+    );
+    let (kept, duplicate, mut viewer) = (
+        first.ask("When?").await,
+        second.ask("At what time?").await,
+        second.watch().await,
+    );
     for (member, id) in [(&first, &kept), (&first, &duplicate), (&second, &duplicate)] {
         member.does(&format!("PUT /questions/{id}/vote")).await;
     }
-    assert_eq!(moderator.ok(&format!("POST /questions/{kept}/merge"), json!({"from": [duplicate]})).await["votes"], 2);
+    assert_eq!(
+        moderator
+            .ok(&format!("POST /questions/{kept}/merge"), json!({"from": [duplicate]}))
+            .await["votes"],
+        2
+    );
     moderator.does(&format!("PUT /questions/{kept}/highlight")).await;
-    moderator.ok(&format!("PATCH /questions/{kept}"), json!({"status": "answered", "reply": "At noon."})).await;
+    moderator
+        .ok(
+            &format!("PATCH /questions/{kept}"),
+            json!({"status": "answered", "reply": "At noon."}),
+        )
+        .await;
     viewer
         .until("all of it shows", |screen| {
             let shown = &screen.questions[&kept];
@@ -86,8 +122,13 @@ async fn staff_highlight_reply_merge_and_mute(site: &Site) {
     assert_eq!(session.exported().await[1]["merged_into"], kept);
 
     moderator.does(&format!("PUT /questions/{duplicate}/mute")).await;
-    viewer.until("the author is told", |screen| screen.mine["muted"] == true).await;
-    assert_eq!(second.outcome("POST /questions", json!({"text": "Again"})).await, "403 muted");
+    viewer
+        .until("the author is told", |screen| screen.mine["muted"] == true)
+        .await;
+    assert_eq!(
+        second.outcome("POST /questions", json!({"text": "Again"})).await,
+        "403 muted"
+    );
     moderator.does(&format!("DELETE /questions/{duplicate}/mute")).await;
     second.ask("Again").await;
 }
@@ -101,15 +142,31 @@ async fn staff_pause_and_clear_a_flood(site: &Site) {
     member.ask("More spam").await;
     let mut viewer = member.watch().await;
     session.owner.ok("PATCH", json!({"paused": true})).await;
-    assert_eq!(member.outcome("POST /questions", json!({"text": "Yet more"})).await, "409 questions_paused");
-    assert_eq!(session.owner.ok("POST /purge", json!({"since": since})).await["changed"], 2);
     assert_eq!(
-        session.owner.ok("POST /bulk", json!({"ids": [early[0], early[1], "zz"], "action": "answered"})).await["changed"],
+        member.outcome("POST /questions", json!({"text": "Yet more"})).await,
+        "409 questions_paused"
+    );
+    assert_eq!(
+        session.owner.ok("POST /purge", json!({"since": since})).await["changed"],
+        2
+    );
+    assert_eq!(
+        session
+            .owner
+            .ok(
+                "POST /bulk",
+                json!({"ids": [early[0], early[1], "zz"], "action": "answered"})
+            )
+            .await["changed"],
         2
     );
     viewer
         .until("only the early ones stay", |screen| {
-            screen.questions.values().map(|it| &it["status"]).eq(["answered"; 2].iter())
+            screen
+                .questions
+                .values()
+                .map(|it| &it["status"])
+                .eq(["answered"; 2].iter())
         })
         .await;
 }
@@ -121,7 +178,10 @@ async fn a_large_flood_is_cleared_by_one_request(site: &Site) {
     }
     let mut viewer = session.join().await.watch().await;
     for _ in 0..2 {
-        let purge = session.owner.request("POST /purge", json!({"since": "2000-01-01T00:00:00Z"})).key("p");
+        let purge = session
+            .owner
+            .request("POST /purge", json!({"since": "2000-01-01T00:00:00Z"}))
+            .key("p");
         assert_eq!(purge.send().await.unwrap()["changed"], 2500);
     }
     viewer.until("all are gone", |screen| screen.questions.is_empty()).await;

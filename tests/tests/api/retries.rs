@@ -4,17 +4,28 @@ use plenum_tests::*;
 
 use crate::Site;
 
-crate::on_both!(a_keyed_write_takes_effect_once, a_retry_spends_no_allowance, creating_under_a_key_makes_one_session);
+crate::on_both!(
+    a_keyed_write_takes_effect_once,
+    a_retry_spends_no_allowance,
+    creating_under_a_key_makes_one_session
+);
 
 async fn ask_under(member: &Member, key: &str, question: &str) -> Result<Value, Error> {
-    member.request("POST /questions", json!({"text": question})).key(key).send().await
+    member
+        .request("POST /questions", json!({"text": question}))
+        .key(key)
+        .send()
+        .await
 }
 
 async fn a_keyed_write_takes_effect_once(site: &Site) {
     let session = site.session(json!({})).await;
     let (member, other) = (session.join().await, session.join().await);
-    let attempts =
-        (0..30).map(async |_| ask_under(&member.through(session.next_gateway()), "k", "Why?").await.unwrap());
+    let attempts = (0..30).map(async |_| {
+        ask_under(&member.through(session.next_gateway()), "k", "Why?")
+            .await
+            .unwrap()
+    });
     let answers = join_all(attempts).await;
     assert!(answers.iter().all(|answer| *answer == answers[0]));
     assert_eq!(outcome(&ask_under(&member, "k", "How?").await), "422 key_reused");
@@ -26,7 +37,13 @@ async fn a_keyed_write_takes_effect_once(site: &Site) {
     session.owner.set_status(&id, "hidden").await;
     assert_eq!(outcome(&ask_under(&member, "k", "Why?").await), "410 gone");
     for _ in 0..2 {
-        session.owner.request(&format!("DELETE /questions/{id}"), Value::Null).key("d").send().await.unwrap();
+        session
+            .owner
+            .request(&format!("DELETE /questions/{id}"), Value::Null)
+            .key("d")
+            .send()
+            .await
+            .unwrap();
     }
     assert_eq!(session.exported().await.len(), 1);
 }
@@ -40,8 +57,12 @@ async fn a_retry_spends_no_allowance(site: &Site) {
         }
     }
     for key in ["new", ""] {
-        let Err(Error::Refused { status: 429, detail, retry_after: Some(_), .. }) =
-            ask_under(&member, key, "Why?").await
+        let Err(Error::Refused {
+            status: 429,
+            detail,
+            retry_after: Some(_),
+            ..
+        }) = ask_under(&member, key, "Why?").await
         else {
             panic!("the thirteenth question was not refused");
         };
@@ -61,15 +82,27 @@ async fn creating_under_a_key_makes_one_session(site: &Site) {
             .send()
             .await
     };
-    let made =
-        join_all(site.gateways.iter().cycle().take(6).map(async |gateway| create(gateway, "T").await.unwrap())).await;
-    assert!(made.iter().all(|it| ["id", "code", "token"].iter().all(|field| it[field] == made[0][field])));
+    let made = join_all(
+        site.gateways
+            .iter()
+            .cycle()
+            .take(6)
+            .map(async |gateway| create(gateway, "T").await.unwrap()),
+    )
+    .await;
+    assert!(
+        made.iter()
+            .all(|it| ["id", "code", "token"].iter().all(|field| it[field] == made[0][field]))
+    );
     assert_eq!(outcome(&create(&site.gateways[0], "Another").await), "422 key_reused");
 
     // The same key may make the same id again, but the old tokens open nothing in it.
     let owner = Member::new(&site.gateways[0], &text(&made[0]["id"]), &made[0]["token"]);
     for expected in ["ok", "410 gone"] {
-        assert_eq!(outcome(&owner.request("DELETE", Value::Null).key("e").send().await), expected);
+        assert_eq!(
+            outcome(&owner.request("DELETE", Value::Null).key("e").send().await),
+            expected
+        );
     }
     create(&site.gateways[0], "Another").await.unwrap();
     assert_eq!(owner.outcome("GET", Value::Null).await, "401 link_revoked");

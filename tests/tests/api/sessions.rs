@@ -17,21 +17,44 @@ crate::on_both!(
 
 async fn only_the_api_key_creates_and_it_does_nothing_else(site: &Site) {
     let (session, gateway) = (site.session(json!({})).await, &site.gateways[0]);
-    for caller in [gateway.clone(), gateway.as_bearer("wrong"), session.owner.client.clone()] {
-        let created = caller.request(Method::POST, "/v1/sessions").json(&json!({"title": "T"})).send().await;
+    for caller in [
+        gateway.clone(),
+        gateway.as_bearer("wrong"),
+        session.owner.client.clone(),
+    ] {
+        let created = caller
+            .request(Method::POST, "/v1/sessions")
+            .json(&json!({"title": "T"}))
+            .send()
+            .await;
         assert_eq!(outcome(&created), "401 unauthorized");
     }
     assert_eq!(
-        Member::new(gateway, &session.id, &json!(API_KEY)).outcome("GET", Value::Null).await,
+        Member::new(gateway, &session.id, &json!(API_KEY))
+            .outcome("GET", Value::Null)
+            .await,
         "401 unauthorized"
     );
-    let elsewhere = Member { session: site.session(json!({})).await.id, ..session.owner };
+    let elsewhere = Member {
+        session: site.session(json!({})).await.id,
+        ..session.owner
+    };
     assert_eq!(elsewhere.outcome("GET", Value::Null).await, "403 forbidden");
-    for bad in
-        [json!({"title": " "}), json!({"title": "x".repeat(201)}), json!({"title": "T", "ttl_seconds": 0}), json!({})]
-    {
+    for bad in [
+        json!({"title": " "}),
+        json!({"title": "x".repeat(201)}),
+        json!({"title": "T", "ttl_seconds": 0}),
+        json!({}),
+    ] {
         assert_eq!(
-            outcome(&gateway.as_bearer(API_KEY).request(Method::POST, "/v1/sessions").json(&bad).send().await),
+            outcome(
+                &gateway
+                    .as_bearer(API_KEY)
+                    .request(Method::POST, "/v1/sessions")
+                    .json(&bad)
+                    .send()
+                    .await
+            ),
             "422 invalid"
         );
     }
@@ -40,17 +63,29 @@ async fn only_the_api_key_creates_and_it_does_nothing_else(site: &Site) {
 async fn a_code_joins_however_it_is_typed(site: &Site) {
     let session = site.session(json!({})).await;
     let code = text(&session.made["code"]);
-    let arabic: String =
-        code.chars().map(|digit| char::from_u32(0x660 + digit.to_digit(10).unwrap()).unwrap()).collect();
-    for typed in [code.clone(), format!(" {} {}-{}\u{200e} ", &code[..3], &code[3..6], &code[6..]), arabic] {
-        assert_eq!(session.join_with(json!({"code": typed})).await.unwrap().session, session.id);
+    let arabic: String = code
+        .chars()
+        .map(|digit| char::from_u32(0x660 + digit.to_digit(10).unwrap()).unwrap())
+        .collect();
+    for typed in [
+        code.clone(),
+        format!(" {} {}-{}\u{200e} ", &code[..3], &code[3..6], &code[6..]),
+        arabic,
+    ] {
+        assert_eq!(
+            session.join_with(json!({"code": typed})).await.unwrap().session,
+            session.id
+        );
     }
     let other_code = format!("{:09}", (code.parse::<u32>().unwrap() + 1) % 1_000_000_000);
     let invite = text(&session.made["invite"]);
     assert!(text(&session.made["join_url"]).ends_with(&invite));
     for (body, expected) in [
         (json!({"code": other_code}), "404 wrong_code"),
-        (json!({"invite": format!("{}AAAAAAAA", &invite[..24])}), "404 wrong_code"),
+        (
+            json!({"invite": format!("{}AAAAAAAA", &invite[..24])}),
+            "404 wrong_code",
+        ),
         (json!({"code": &code[1..]}), "422 invalid"),
         (json!({}), "422 invalid"),
     ] {
@@ -62,12 +97,27 @@ async fn a_code_joins_however_it_is_typed(site: &Site) {
 async fn a_passcode_and_a_lock_keep_out_only_newcomers(site: &Site) {
     let session = site.session(json!({"passcode": "open sesame"})).await;
     let with = |passcode: Value| json!({"code": session.made["code"], "passcode": passcode});
-    assert_eq!(outcome(&session.join_with(with(Value::Null)).await), "403 passcode_required");
-    assert_eq!(outcome(&session.join_with(with(json!("open barley"))).await), "403 wrong_passcode");
+    assert_eq!(
+        outcome(&session.join_with(with(Value::Null)).await),
+        "403 passcode_required"
+    );
+    assert_eq!(
+        outcome(&session.join_with(with(json!("open barley"))).await),
+        "403 wrong_passcode"
+    );
     let member = session.join_with(with(json!("open sesame "))).await.unwrap();
     session.owner.ok("PATCH", json!({"locked": true})).await;
-    assert_eq!(outcome(&session.join_with(with(json!("open sesame"))).await), "403 joining_locked");
-    let again = member.client.request(Method::POST, "/v1/join").json(&with(Value::Null)).send().await.unwrap();
+    assert_eq!(
+        outcome(&session.join_with(with(json!("open sesame"))).await),
+        "403 joining_locked"
+    );
+    let again = member
+        .client
+        .request(Method::POST, "/v1/join")
+        .json(&with(Value::Null))
+        .send()
+        .await
+        .unwrap();
     assert_eq!(again["token"], member.token);
     assert!(!session.owner.get("/export").await.to_string().contains("sesame"));
 }
@@ -111,7 +161,14 @@ async fn each_role_may_do_only_its_part(site: &Site) {
         }
     }
     assert_eq!(
-        outcome(&session.owner.client.request(Method::GET, "/v1/operator/queues").send().await),
+        outcome(
+            &session
+                .owner
+                .client
+                .request(Method::GET, "/v1/operator/queues")
+                .send()
+                .await
+        ),
         "403 forbidden"
     );
 }
@@ -119,12 +176,16 @@ async fn each_role_may_do_only_its_part(site: &Site) {
 async fn a_revoked_link_loses_its_streams(site: &Site) {
     let session = site.session(json!({})).await;
     let ((moderator, link), (other, _)) = (session.link("moderator").await, session.link("moderator").await);
-    let (revoked, mut kept) =
-        ([moderator.watch().await, Viewer::open_sse(&moderator, None).await], other.watch().await);
+    let (revoked, mut kept) = (
+        [moderator.watch().await, Viewer::open_sse(&moderator, None).await],
+        other.watch().await,
+    );
     session.owner.does(&format!("DELETE /links/{link}")).await;
     kept.until_shown(&session.owner.ask("After the revocation").await).await;
     for mut viewer in revoked {
-        viewer.until("the stream ends", |screen| screen.error["code"] == "link_revoked").await;
+        viewer
+            .until("the stream ends", |screen| screen.error["code"] == "link_revoked")
+            .await;
         assert!(viewer.screen.error["retry"] == false && !viewer.screen.was_sent("After"));
     }
     assert_eq!(moderator.watch().await.screen.error["code"], "link_revoked");
@@ -139,18 +200,34 @@ async fn an_ended_session_is_read_moderated_and_exported(site: &Site) {
     let member = session.join().await;
     let (id, mut viewer) = (member.ask("Why?").await, member.watch().await);
     session.owner.does("POST /end").await;
-    viewer.until("it has ended", |screen| screen.session["ended"] == true).await;
-    assert_eq!(member.outcome("POST /questions", json!({"text": "Late"})).await, "409 session_ended");
-    assert_eq!(member.outcome(&format!("PUT /questions/{id}/vote"), Value::Null).await, "409 session_ended");
+    viewer
+        .until("it has ended", |screen| screen.session["ended"] == true)
+        .await;
+    assert_eq!(
+        member.outcome("POST /questions", json!({"text": "Late"})).await,
+        "409 session_ended"
+    );
+    assert_eq!(
+        member.outcome(&format!("PUT /questions/{id}/vote"), Value::Null).await,
+        "409 session_ended"
+    );
     session.owner.set_status(&id, "answered").await;
     assert_eq!(session.exported().await[0]["status"], "answered");
 }
 
 async fn assert_gone(session: &Session, member: &Member, mut viewer: Viewer) {
-    viewer.until("the stream ends", |screen| screen.error["code"] == "session_not_found").await;
+    viewer
+        .until("the stream ends", |screen| screen.error["code"] == "session_not_found")
+        .await;
     assert_eq!(member.outcome("GET", Value::Null).await, "404 session_not_found");
-    assert_eq!(session.owner.outcome("POST /questions", json!({"text": "Late"})).await, "404 session_not_found");
-    assert_eq!(outcome(&session.join_with(json!({"code": session.made["code"]})).await), "404 wrong_code");
+    assert_eq!(
+        session.owner.outcome("POST /questions", json!({"text": "Late"})).await,
+        "404 session_not_found"
+    );
+    assert_eq!(
+        outcome(&session.join_with(json!({"code": session.made["code"]})).await),
+        "404 wrong_code"
+    );
 }
 
 async fn an_erased_session_is_gone_for_everyone(site: &Site) {
@@ -164,7 +241,9 @@ async fn an_erased_session_is_gone_for_everyone(site: &Site) {
 async fn a_session_expires_after_its_last_change(site: &Site) {
     let session = site.session(json!({"ttl_seconds": 4})).await;
     let member = session.join().await;
-    let (viewer, expiry) = (member.watch().await, async || member.state().await["session"]["expires_at"].take());
+    let (viewer, expiry) = (member.watch().await, async || {
+        member.state().await["session"]["expires_at"].take()
+    });
     let first = expiry().await;
     pause(1100).await;
     member.does("POST /heartbeat").await;
@@ -176,7 +255,10 @@ async fn a_session_expires_after_its_last_change(site: &Site) {
 
 async fn the_audience_counts_each_participant_once(site: &Site) {
     let session = site.session(json!({})).await;
-    let (mut staff, _projector) = (session.owner.watch().await, session.link("projector").await.0.watch().await);
+    let (mut staff, _projector) = (
+        session.owner.watch().await,
+        session.link("projector").await.0.watch().await,
+    );
     let (streaming, polling, _leaving) = (session.join().await, session.join().await, session.join().await);
     let mut streams = vec![Viewer::open_sse(&streaming, None).await];
     for gateway in &site.gateways {
@@ -193,7 +275,10 @@ async fn the_audience_counts_each_participant_once(site: &Site) {
         staff.until_active(2).await;
         streams.pop();
         pause(500).await;
-        assert_eq!(session.owner.state().await["audience"], json!({"active": 2, "joined": 3}));
+        assert_eq!(
+            session.owner.state().await["audience"],
+            json!({"active": 2, "joined": 3})
+        );
         streams.clear();
         staff.until_active(1).await;
     };
@@ -201,5 +286,8 @@ async fn the_audience_counts_each_participant_once(site: &Site) {
         () = beating => {}
         () = counting => {}
     }
-    assert_eq!(list(&session.owner.get("/audience").await["samples"]).last().unwrap()["joined"], 3);
+    assert_eq!(
+        list(&session.owner.get("/audience").await["samples"]).last().unwrap()["joined"],
+        3
+    );
 }

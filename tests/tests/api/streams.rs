@@ -25,8 +25,11 @@ async fn a_sleeping_phone_resumes_on_any_gateway(site: &Site) {
         session.join().await.does(&format!("PUT /questions/{voted}/vote")).await;
 
         let member = member.through(session.next_gateway());
-        let mut awake =
-            if sse { Viewer::open_sse(&member, Some(asleep)).await } else { Viewer::open(&member, Some(asleep)).await };
+        let mut awake = if sse {
+            Viewer::open_sse(&member, Some(asleep)).await
+        } else {
+            Viewer::open(&member, Some(asleep)).await
+        };
         let truth = by_id(&member.state().await["questions"]);
         awake
             .until("its list is the server's", |screen| {
@@ -41,11 +44,21 @@ async fn a_sleeping_phone_resumes_on_any_gateway(site: &Site) {
 async fn a_cursor_is_honoured_if_it_can_be(site: &Site) {
     let session = site.session(json!({})).await;
     let current = text(&session.owner.get("").await["cursor"]);
-    for (cursor, expected) in
-        [(&*current, "events"), ("1-1", "snapshot"), ("999-1", "snapshot"), ("nonsense", "snapshot")]
-    {
-        let screen = Screen { cursor: Some(cursor.into()), ..Screen::default() };
-        assert_eq!(Viewer::open(&session.owner, Some(screen)).await.screen.frames[0]["type"], expected, "{cursor}");
+    for (cursor, expected) in [
+        (&*current, "events"),
+        ("1-1", "snapshot"),
+        ("999-1", "snapshot"),
+        ("nonsense", "snapshot"),
+    ] {
+        let screen = Screen {
+            cursor: Some(cursor.into()),
+            ..Screen::default()
+        };
+        assert_eq!(
+            Viewer::open(&session.owner, Some(screen)).await.screen.frames[0]["type"],
+            expected,
+            "{cursor}"
+        );
     }
 }
 
@@ -69,8 +82,16 @@ async fn one_socket_carries_many_streams(site: &Site) {
     for number in 0..101 {
         let session = site.session(json!({})).await;
         let subscribe = json!({"type": "subscribe", "token": session.owner.token, "ref": number.to_string()});
-        let answer = exchange(&mut socket, subscribe, if number < 100 { "subscribed" } else { "error" }).await;
-        assert_eq!((&answer["ref"], answer["code"] == "too_many_streams"), (&json!(number.to_string()), number == 100));
+        let answer = exchange(
+            &mut socket,
+            subscribe,
+            if number < 100 { "subscribed" } else { "error" },
+        )
+        .await;
+        assert_eq!(
+            (&answer["ref"], answer["code"] == "too_many_streams"),
+            (&json!(number.to_string()), number == 100)
+        );
         streams.push(answer["stream"].clone());
         sessions.push(session);
     }
@@ -82,12 +103,18 @@ async fn one_socket_carries_many_streams(site: &Site) {
     )
     .await;
     assert_eq!(again["stream"], streams[1]);
-    socket.send(json!({"type": "unsubscribe", "stream": streams[0]}).to_string()).await.unwrap();
+    socket
+        .send(json!({"type": "unsubscribe", "stream": streams[0]}).to_string())
+        .await
+        .unwrap();
     exchange(&mut socket, json!({"type": "ping"}), "pong").await;
     sessions[0].owner.ask("Unheard").await;
     for index in [1, 2] {
         sessions[index].owner.ask("Heard").await;
-        assert_eq!(next_of(&mut socket, |frame| frame.to_string().contains("eard")).await["stream"], streams[index]);
+        assert_eq!(
+            next_of(&mut socket, |frame| frame.to_string().contains("eard")).await["stream"],
+            streams[index]
+        );
     }
 }
 
@@ -97,13 +124,24 @@ async fn a_bad_frame_is_answered_and_the_socket_lives(site: &Site) {
         (json!("text"), "malformed"),
         (json!({"type": "dance", "ref": "r"}), "invalid"),
         (json!({"type": "subscribe", "ref": "r"}), "invalid"),
-        (json!({"type": "subscribe", "token": "forged", "ref": "r"}), "unauthorized"),
+        (
+            json!({"type": "subscribe", "token": "forged", "ref": "r"}),
+            "unauthorized",
+        ),
     ] {
         let error = exchange(&mut socket, frame.clone(), "error").await;
-        assert_eq!([&error["code"], &error["ref"], &error["retry"]], [&json!(code), &frame["ref"], &json!(false)]);
+        assert_eq!(
+            [&error["code"], &error["ref"], &error["retry"]],
+            [&json!(code), &frame["ref"], &json!(false)]
+        );
     }
     let token = site.session(json!({})).await.owner.token;
-    exchange(&mut socket, json!({"type": "subscribe", "token": token, "unknown": 1}), "snapshot").await;
+    exchange(
+        &mut socket,
+        json!({"type": "subscribe", "token": token, "unknown": 1}),
+        "snapshot",
+    )
+    .await;
     socket.send("x".repeat(17 << 10)).await.unwrap();
     let closed = loop {
         if let Err(closed) = socket.next().await {

@@ -23,7 +23,10 @@ async fn watched_sessions(gateway: &Server, hundreds: usize) -> Vec<plenum_clien
     let fill = async |_| {
         let mut socket = clients[0].socket().await.unwrap();
         for _ in 0..100 {
-            socket.subscribe(&Session::create(&clients, json!({})).await.owner.token, None).await.unwrap();
+            socket
+                .subscribe(&Session::create(&clients, json!({})).await.owner.token, None)
+                .await
+                .unwrap();
             while socket.next().await.unwrap()["type"] != "snapshot" {}
         }
         socket
@@ -40,17 +43,28 @@ async fn links_outlast_every_way_in_which_dns_fails() {
     let (_alone, redis) = (alone().await, Redis::single().await);
     let nodes = [Server::node(&redis, &[]).await, Server::node(&redis, &[]).await];
     let failures = [ResponseCode::ServFail, ResponseCode::NXDomain, ResponseCode::NoError].map(Zone::Failing);
-    let cases =
-        failures.into_iter().chain([Zone::Silent]).flat_map(|failure| [(failure.clone(), true), (failure, false)]);
+    let cases = failures
+        .into_iter()
+        .chain([Zone::Silent])
+        .flat_map(|failure| [(failure.clone(), true), (failure, false)]);
     join_all(cases.map(async |(failure, by_service)| {
         let dns = Dns::start(zone(&nodes)).await;
-        let gateway =
-            gateway(&if by_service { "srv:_plenum._tcp.test".into() } else { format!("dns:nodes.test:{PORT}") }, &dns)
-                .await;
+        let gateway = gateway(
+            &if by_service {
+                "srv:_plenum._tcp.test".into()
+            } else {
+                format!("dns:nodes.test:{PORT}")
+            },
+            &dns,
+        )
+        .await;
         gateway.until_linked(2).await;
         let load = Load::start(&[gateway.client()], 1).await;
         dns.serve(failure);
-        until("the staleness shows", async || gateway.metric("gateway_discovery_age_seconds").await >= 6.0).await;
+        until("the staleness shows", async || {
+            gateway.metric("gateway_discovery_age_seconds").await >= 6.0
+        })
+        .await;
         assert_eq!(gateway.metric("gateway_ready_nodes").await, 2.0);
         dns.serve(zone(&nodes[..1]));
         within(Duration::from_secs(5), "a change is seen", async || {
@@ -66,13 +80,18 @@ async fn links_outlast_every_way_in_which_dns_fails() {
 #[tokio::test]
 async fn a_name_that_does_not_resolve_holds_up_no_other() {
     let (_alone, redis) = (alone().await, Redis::single().await);
-    let nodes =
-        [Server::node(&redis, &[]).await, Server::node(&redis, &["--listen", &format!("127.0.0.1:{PORT}")]).await];
+    let nodes = [
+        Server::node(&redis, &[]).await,
+        Server::node(&redis, &["--listen", &format!("127.0.0.1:{PORT}")]).await,
+    ];
     let dns = Dns::start(zone(&nodes[..1])).await;
     let gateway = gateway(&format!("nodes.test:{PORT},missing.test:{PORT},localhost:{PORT}"), &dns).await;
     gateway.until_linked(2).await;
     dns.serve(Zone::Nodes(vec![(process::own_address(), PORT).into()]));
-    until("the old address is dropped", async || gateway.metric("gateway_ready_nodes").await == 1.0).await;
+    until("the old address is dropped", async || {
+        gateway.metric("gateway_ready_nodes").await == 1.0
+    })
+    .await;
     assert_eq!(gateway.metric("gateway_listed_nodes").await, 2.0);
 }
 
@@ -82,7 +101,13 @@ async fn a_node_with_only_an_ipv6_address_is_found() {
     let address = std::net::TcpListener::bind("[::1]:0").unwrap().local_addr().unwrap();
     let _node = Server::node(&redis, &["--listen", &address.to_string()]).await;
     let dns = Dns::start(Zone::Nodes(vec![address])).await;
-    gateway(&format!("dns:nodes.test:{}", address.port()), &dns).await.session().await.owner.ask("Why?").await;
+    gateway(&format!("dns:nodes.test:{}", address.port()), &dns)
+        .await
+        .session()
+        .await
+        .owner
+        .ask("Why?")
+        .await;
 }
 
 #[tokio::test]
@@ -92,11 +117,17 @@ async fn new_nodes_take_their_share_gradually() {
     let dns = Dns::start(zone(&nodes[..2])).await;
     let gateway = gateway(&format!("dns:nodes.test:{PORT}"), &dns).await;
     gateway.until_linked(2).await;
-    let (_sockets, load) = (watched_sessions(&gateway, 4).await, Load::start(&[gateway.client()], 6).await);
+    let (_sockets, load) = (
+        watched_sessions(&gateway, 4).await,
+        Load::start(&[gateway.client()], 6).await,
+    );
     dns.serve(zone(&nodes));
     gateway.until_linked(4).await;
     pause(1000).await;
-    assert!(streams(&nodes[2..]).await.iter().sum::<f64>() < 80.0, "they moved all at once");
+    assert!(
+        streams(&nodes[2..]).await.iter().sum::<f64>() < 80.0,
+        "they moved all at once"
+    );
     pause(10_000).await;
     let shares = streams(&nodes).await;
     assert!(shares.iter().all(|share| (60.0..150.0).contains(share)), "{shares:?}");

@@ -20,9 +20,13 @@ async fn crowd(session: &Session, size: usize) -> Vec<(Member, Viewer)> {
 
 /// The established connections to a node's link, from the kernel's table.
 fn connections_to(node: &deployment::Server) -> usize {
-    let std::net::IpAddr::V4(ip) = node.address.ip() else { unreachable!("tests use IPv4") };
-    let (local, table) =
-        (format!("{:08X}:{PORT:04X}", u32::from_ne_bytes(ip.octets())), node.process.inspect("net/tcp"));
+    let std::net::IpAddr::V4(ip) = node.address.ip() else {
+        unreachable!("tests use IPv4")
+    };
+    let (local, table) = (
+        format!("{:08X}:{PORT:04X}", u32::from_ne_bytes(ip.octets())),
+        node.process.inspect("net/tcp"),
+    );
     table
         .lines()
         .map(|line| line.split_whitespace().collect::<Vec<_>>())
@@ -42,7 +46,10 @@ async fn five_hundred_sockets_share_one_connection_to_each_node() {
     assert_eq!(fleet.nodes.iter().map(connections_to).collect::<Vec<_>>(), [2, 2]);
     for gateway in &fleet.gateways {
         assert_eq!(
-            (gateway.metric("gateway_sockets").await, gateway.metric("gateway_virtual_streams").await),
+            (
+                gateway.metric("gateway_sockets").await,
+                gateway.metric("gateway_virtual_streams").await
+            ),
             (250.0, 10.0)
         );
     }
@@ -50,11 +57,20 @@ async fn five_hundred_sockets_share_one_connection_to_each_node() {
 
 #[tokio::test]
 async fn a_stopping_gateway_sends_its_clients_to_another_in_batches() {
-    let (_alone, mut fleet) = (alone().await, Fleet::start(Redis::single().await, 2, 1, UNLIMITED).await);
-    let (crowd, leaving) = (crowd(&fleet.gateways[0].session().await, 600).await, fleet.gateways[0].client());
+    let (_alone, mut fleet) = (
+        alone().await,
+        Fleet::start(Redis::single().await, 2, 1, UNLIMITED).await,
+    );
+    let (crowd, leaving) = (
+        crowd(&fleet.gateways[0].session().await, 600).await,
+        fleet.gateways[0].client(),
+    );
     let load = Load::start(&fleet.clients(), 2).await;
     fleet.gateways[0].process.signal("TERM");
-    within(Duration::from_millis(500), "it is unready", async || !is_ready(&leaving).await).await;
+    within(Duration::from_millis(500), "it is unready", async || {
+        !is_ready(&leaving).await
+    })
+    .await;
     let closes = join_all(crowd.into_iter().map(async |(_, mut viewer)| {
         loop {
             if let Err(code) = viewer.read().await {
@@ -65,8 +81,19 @@ async fn a_stopping_gateway_sends_its_clients_to_another_in_batches() {
     }));
     let closes = closes.await;
     assert!(*closes.iter().max().unwrap() - *closes.iter().min().unwrap() > Duration::from_millis(250));
-    assert!(fleet.gateways[0].process.exit_within(Duration::from_secs(30)).await.success());
-    assert!(load.finish().await.iter().all(|report| report.closes == [1012; 2] && report.snapshots == 0));
+    assert!(
+        fleet.gateways[0]
+            .process
+            .exit_within(Duration::from_secs(30))
+            .await
+            .success()
+    );
+    assert!(
+        load.finish()
+            .await
+            .iter()
+            .all(|report| report.closes == [1012; 2] && report.snapshots == 0)
+    );
 }
 
 #[tokio::test]
@@ -84,15 +111,27 @@ async fn the_count_recovers_from_a_gateway_that_is_killed_or_frozen() {
 
 #[tokio::test]
 async fn five_thousand_leave_and_come_back_at_once() {
-    let (_alone, fleet) = (alone().await, Fleet::start(Redis::single().await, 1, 1, UNLIMITED).await);
+    let (_alone, fleet) = (
+        alone().await,
+        Fleet::start(Redis::single().await, 1, 1, UNLIMITED).await,
+    );
     let (session, node) = (fleet.gateways[0].session().await, &fleet.nodes[0]);
     let crowd = crowd(&session, 5000).await;
     let others = Load::start(&fleet.clients(), 1).await;
-    let gone: Vec<_> = crowd.into_iter().map(|(member, viewer)| (member, viewer.screen)).collect();
-    until("all have left", async || fleet.gateways[0].metric("gateway_sockets").await == 2.0).await;
+    let gone: Vec<_> = crowd
+        .into_iter()
+        .map(|(member, viewer)| (member, viewer.screen))
+        .collect();
+    until("all have left", async || {
+        fleet.gateways[0].metric("gateway_sockets").await == 2.0
+    })
+    .await;
     assert_unnoticed(&others.finish().await, Duration::from_secs(2));
 
-    let (id, reads) = (session.owner.ask("While you were out").await, node.metric("node_store_reads_total").await);
+    let (id, reads) = (
+        session.owner.ask("While you were out").await,
+        node.metric("node_store_reads_total").await,
+    );
     let back = stream::iter(gone).map(async |(member, screen)| Viewer::open(&member, Some(screen)).await);
     let back: Vec<_> = back.buffer_unordered(1000).collect().await;
     assert!(back.iter().all(|viewer| viewer.screen.questions.contains_key(&id)));
@@ -102,10 +141,16 @@ async fn five_thousand_leave_and_come_back_at_once() {
 
 #[tokio::test]
 async fn stalled_readers_cost_bounded_memory_and_then_get_a_snapshot() {
-    let (_alone, fleet) = (alone().await, Fleet::start(Redis::single().await, 1, 1, UNLIMITED).await);
+    let (_alone, fleet) = (
+        alone().await,
+        Fleet::start(Redis::single().await, 1, 1, UNLIMITED).await,
+    );
     let (session, gateway) = (fleet.gateways[0].session().await, &fleet.gateways[0]);
     let (mut stalled, mut healthy) = (crowd(&session, 100).await, crowd(&session, 1).await);
-    let (others, before) = (Traffic::start(&fleet.clients(), GAP).await, gateway.process.memory_megabytes());
+    let (others, before) = (
+        Traffic::start(&fleet.clients(), GAP).await,
+        gateway.process.memory_megabytes(),
+    );
     // 25 MB for each reader, which is more than the kernel and the topic's buffer hold between them.
     let longest = "👨‍👩‍👧‍👦".repeat(500);
     for _ in 0..200 {
@@ -121,6 +166,10 @@ async fn stalled_readers_cost_bounded_memory_and_then_get_a_snapshot() {
 
     let (member, viewer) = &mut stalled[0];
     let state = member.state().await;
-    viewer.until("it has caught up", |screen| screen.frames[1..].iter().any(|frame| frame["type"] == "snapshot")).await;
+    viewer
+        .until("it has caught up", |screen| {
+            screen.frames[1..].iter().any(|frame| frame["type"] == "snapshot")
+        })
+        .await;
     assert!(viewer.screen.shows(&state));
 }

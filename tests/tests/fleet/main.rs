@@ -26,7 +26,9 @@ struct Load(Vec<Traffic>);
 
 impl Load {
     async fn start(gateways: &[Client], sessions: usize) -> Self {
-        Self(join_all((0..sessions).map(|_| Traffic::start(gateways, GAP))).await).warmed().await
+        Self(join_all((0..sessions).map(|_| Traffic::start(gateways, GAP))).await)
+            .warmed()
+            .await
     }
 
     async fn warmed(self) -> Self {
@@ -51,7 +53,10 @@ fn assert_unnoticed(reports: &[Report], limit: Duration) {
     let longest = reports.iter().map(|report| report.longest_pause).max().unwrap();
     println!("longest pause: {longest:?} of {limit:?}");
     assert!(
-        longest <= limit && reports.iter().all(|report| report.closes.is_empty() && report.snapshots == 0),
+        longest <= limit
+            && reports
+                .iter()
+                .all(|report| report.closes.is_empty() && report.snapshots == 0),
         "{reports:#?}"
     );
 }

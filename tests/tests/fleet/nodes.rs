@@ -23,7 +23,13 @@ async fn loaded() -> (Fleet, Load, usize) {
 async fn a_node_that_is_told_to_stop_hands_its_sessions_over() {
     let (_alone, (mut fleet, load, node)) = (alone().await, loaded().await);
     fleet.nodes[node].process.signal("TERM");
-    assert!(fleet.nodes[node].process.exit_within(Duration::from_secs(5)).await.success());
+    assert!(
+        fleet.nodes[node]
+            .process
+            .exit_within(Duration::from_secs(5))
+            .await
+            .success()
+    );
     assert_unnoticed(&load.finish().await, Duration::from_millis(200));
 }
 
@@ -56,14 +62,20 @@ async fn a_node_that_is_cut_off_is_left() {
     let load = Load::start(&[gateway.client()], 4).await;
     let busier = busier(&nodes).await;
     relays[busier].set_cut(true);
-    until("the node lets its streams go", async || nodes[busier].metric("node_streams").await == 0.0).await;
+    until("the node lets its streams go", async || {
+        nodes[busier].metric("node_streams").await == 0.0
+    })
+    .await;
     assert_unnoticed(&load.finish().await, Duration::from_secs(4));
 }
 
 #[tokio::test]
 async fn a_node_that_loses_redis_gives_up_its_calls_and_no_request_fails() {
     let (_alone, redis) = (alone().await, Redis::single().await);
-    let relays = [Relay::to(redis.servers[0].address).await, Relay::to(redis.servers[0].address).await];
+    let relays = [
+        Relay::to(redis.servers[0].address).await,
+        Relay::to(redis.servers[0].address).await,
+    ];
     let nodes = relays
         .each_ref()
         .map(|relay| Server::spawn("plenum-rpc-node", |it| it.args(["--redis", &relay.address.to_string()])));
@@ -77,7 +89,10 @@ async fn a_node_that_loses_redis_gives_up_its_calls_and_no_request_fails() {
 
 #[tokio::test]
 async fn the_only_node_restarts_and_no_request_fails() {
-    let (_alone, mut fleet) = (alone().await, Fleet::start(Redis::single().await, 1, 1, UNLIMITED).await);
+    let (_alone, mut fleet) = (
+        alone().await,
+        Fleet::start(Redis::single().await, 1, 1, UNLIMITED).await,
+    );
     let load = Load::start(&fleet.clients(), 2).await;
     for _ in 0..3 {
         fleet.nodes[0].process.restart();
@@ -96,7 +111,9 @@ async fn gateways_that_disagree_about_the_nodes_show_one_order() {
         gateways.push(Server::gateway(&node.address.to_string(), UNLIMITED).await);
     }
     let clients: Vec<_> = gateways.iter().map(Server::client).collect();
-    let load = Load(vec![traffic::Traffic::start(&clients, Duration::from_millis(3)).await]).warmed().await;
+    let load = Load(vec![traffic::Traffic::start(&clients, Duration::from_millis(3)).await])
+        .warmed()
+        .await;
     until("the nodes have raced", async || {
         nodes[0].metric("node_conflicts_total").await + nodes[1].metric("node_conflicts_total").await > 20.0
     })

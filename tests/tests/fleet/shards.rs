@@ -25,15 +25,22 @@ async fn session_on(fleet: &Fleet, primary: usize) -> Session {
 
 /// A fleet with traffic in one session on each shard, in order.
 async fn loaded() -> (Fleet, Load) {
-    let (fleet, mut load) = (Fleet::start(Redis::cluster().await, 2, 2, UNLIMITED).await, Load(Vec::new()));
+    let (fleet, mut load) = (
+        Fleet::start(Redis::cluster().await, 2, 2, UNLIMITED).await,
+        Load(Vec::new()),
+    );
     for primary in 0..3 {
-        load.0.push(Traffic::in_session(session_on(&fleet, primary).await, &fleet.clients(), GAP).await);
+        load.0
+            .push(Traffic::in_session(session_on(&fleet, primary).await, &fleet.clients(), GAP).await);
     }
     (fleet, load.warmed().await)
 }
 
 async fn until_promoted(fleet: &Fleet) {
-    until("the replica is promoted", async || fleet.redis.holders(0, WITNESS)[0] == REPLICA).await;
+    until("the replica is promoted", async || {
+        fleet.redis.holders(0, WITNESS)[0] == REPLICA
+    })
+    .await;
 }
 
 async fn assert_only_its_shard_paused(load: Load, failover: Duration) {
@@ -51,13 +58,19 @@ async fn a_killed_primary_pauses_only_its_shard_which_is_then_degraded() {
     fleet.redis.servers[PRIMARY].process.kill();
     until_promoted(&fleet).await;
     assert_only_its_shard_paused(load, started.elapsed()).await;
-    until("the node says so", async || fleet.nodes[0].metric("node_degraded_shards").await == 1.0).await;
+    until("the node says so", async || {
+        fleet.nodes[0].metric("node_degraded_shards").await == 1.0
+    })
+    .await;
     for server in [&fleet.nodes[0], &fleet.gateways[0]] {
         let (status, health) = server.health().await;
         assert_eq!((status, &health["status"]), (200, &json!("degraded")));
     }
     fleet.redis.servers[PRIMARY].process.restart();
-    until("it is whole again", async || fleet.nodes[0].health().await.1["status"] == "ok").await;
+    until("it is whole again", async || {
+        fleet.nodes[0].health().await.1["status"] == "ok"
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -104,7 +117,10 @@ async fn live_sessions_move_to_a_new_shard() {
     load.0.iter().for_each(Traffic::forget_pauses);
     // The first stays half moved for longer than a pause may last.
     for (traffic, halfway) in load.0.iter().zip([SECOND * 2, Duration::ZERO, Duration::ZERO]) {
-        fleet.redis.move_slot(fleet.redis.slot_of(&traffic.session.id), new, halfway).await;
+        fleet
+            .redis
+            .move_slot(fleet.redis.slot_of(&traffic.session.id), new, halfway)
+            .await;
     }
     assert_unnoticed(&load.finish().await, SECOND);
     assert!(fleet.redis.servers[new].run::<usize>("DBSIZE") >= 12);
@@ -112,15 +128,20 @@ async fn live_sessions_move_to_a_new_shard() {
 
 #[tokio::test]
 async fn clients_are_told_when_redis_comes_back_empty() {
-    let (_alone, mut fleet) =
-        (alone().await, Fleet::start(Redis::single().await, 1, 1, &["--request-timeout", "1"]).await);
+    let (_alone, mut fleet) = (
+        alone().await,
+        Fleet::start(Redis::single().await, 1, 1, &["--request-timeout", "1"]).await,
+    );
     let session = fleet.gateways[0].session().await;
     let member = session.join().await;
     let mut viewer = member.watch().await;
     let server = &mut fleet.redis.servers[0];
     server.process.kill();
     until("all are unready", async || {
-        join_all([fleet.nodes[0].health(), fleet.gateways[0].health()]).await.iter().all(|it| it.0 == 503)
+        join_all([fleet.nodes[0].health(), fleet.gateways[0].health()])
+            .await
+            .iter()
+            .all(|it| it.0 == 503)
     })
     .await;
     assert!(text(&fleet.gateways[0].health().await.1["reason"]).contains("Redis"));
@@ -129,9 +150,14 @@ async fn clients_are_told_when_redis_comes_back_empty() {
         let refusals = join_all((0..12).map(|_| member.outcome("POST /questions", json!({"text": "Why?"})))).await;
         assert_eq!(refusals, ["503 unavailable"; 12]);
     }
-    server.process.command().args(["--appendonly", "no", "--dbfilename", "none.rdb"]);
+    server
+        .process
+        .command()
+        .args(["--appendonly", "no", "--dbfilename", "none.rdb"]);
     server.process.restart();
-    viewer.until("the stream ends", |screen| screen.error["code"] == "session_not_found").await;
+    viewer
+        .until("the stream ends", |screen| screen.error["code"] == "session_not_found")
+        .await;
     assert_eq!(member.outcome("GET", Value::Null).await, "404 session_not_found");
     fleet.gateways[0].session().await;
 }

@@ -12,10 +12,21 @@ const BACKLOG: usize = 6000;
 const LATENCY: Duration = Duration::from_millis(20);
 
 async fn worker(redis: &Redis, url: &str) -> Server {
-    let flags = ["--redis", &redis.urls(), "--webhook-url", url, "--webhook-concurrency", "64"];
-    Server::spawn("plenum", |it| it.args(flags).args(UNLIMITED).env("PLENUM_WEBHOOK_SECRET", WEBHOOK_SECRET))
-        .ready()
-        .await
+    let flags = [
+        "--redis",
+        &redis.urls(),
+        "--webhook-url",
+        url,
+        "--webhook-concurrency",
+        "64",
+    ];
+    Server::spawn("plenum", |it| {
+        it.args(flags)
+            .args(UNLIMITED)
+            .env("PLENUM_WEBHOOK_SECRET", WEBHOOK_SECRET)
+    })
+    .ready()
+    .await
 }
 
 /// A Redis with a backlog across eight sessions, left by a server whose receiver never answered.
@@ -25,14 +36,24 @@ async fn backlogged() -> Redis {
     let filler = worker(&redis, &silent.url).await;
     for _ in 0..8 {
         let member = filler.session().await.join().await;
-        stream::iter(0..BACKLOG / 8).for_each_concurrent(50, async |_| drop(member.ask("Why?").await)).await;
+        stream::iter(0..BACKLOG / 8)
+            .for_each_concurrent(50, async |_| drop(member.ask("Why?").await))
+            .await;
     }
     redis
 }
 
 async fn until_delivered(receiver: &Receiver) -> Instant {
-    within(Duration::from_secs(90), "all are delivered", async || receiver.accepted().len() == BACKLOG).await;
-    receiver.received().iter().rfind(|request| request.status == 204).unwrap().at
+    within(Duration::from_secs(90), "all are delivered", async || {
+        receiver.accepted().len() == BACKLOG
+    })
+    .await;
+    receiver
+        .received()
+        .iter()
+        .rfind(|request| request.status == 204)
+        .unwrap()
+        .at
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -53,11 +74,21 @@ async fn a_quota_is_used_and_not_overrun() {
     let (end, requests) = (until_delivered(&receiver).await, receiver.received());
 
     let (start, needed) = (requests[0].at, BACKLOG as f64 / QUOTA);
-    let settled: Vec<_> = requests.iter().filter(|it| (8.0..needed).contains(&(it.at - start).as_secs_f64())).collect();
+    let settled: Vec<_> = requests
+        .iter()
+        .filter(|it| (8.0..needed).contains(&(it.at - start).as_secs_f64()))
+        .collect();
     let failures = settled.iter().filter(|request| request.status == 429).count() as f64;
-    let (failed, used) = (failures / settled.len() as f64, (settled.len() as f64 - failures) / (needed - 8.0) / QUOTA);
+    let (failed, used) = (
+        failures / settled.len() as f64,
+        (settled.len() as f64 - failures) / (needed - 8.0) / QUOTA,
+    );
     let took = (end - start).as_secs_f64();
-    println!("{:.2}% failures at {:.1}% of the quota; done in {took:.1} s of {needed} s", failed * 100.0, used * 100.0);
+    println!(
+        "{:.2}% failures at {:.1}% of the quota; done in {took:.1} s of {needed} s",
+        failed * 100.0,
+        used * 100.0
+    );
     assert!(failed < 0.0276 && used >= 0.9 && took <= needed + 10.0);
 }
 
@@ -66,13 +97,25 @@ async fn an_outage_is_only_probed() {
     let (redis, receiver, mut first) = (backlogged().await, Receiver::answering(204).await, None);
     let outage = Duration::from_secs(15);
     receiver.answer(move |request| {
-        (if request.at - *first.get_or_insert(request.at) < outage { 503 } else { 204 }, LATENCY)
+        (
+            if request.at - *first.get_or_insert(request.at) < outage {
+                503
+            } else {
+                204
+            },
+            LATENCY,
+        )
     });
     let _worker = worker(&redis, &receiver.url).await;
     let (end, requests) = (until_delivered(&receiver).await, receiver.received());
 
     let start = requests[0].at;
-    let in_second = |second| requests.iter().filter(|request| (request.at - start).as_secs() == second).count();
+    let in_second = |second| {
+        requests
+            .iter()
+            .filter(|request| (request.at - start).as_secs() == second)
+            .count()
+    };
     let (busiest, after) = ((5..15).map(in_second).max().unwrap(), end - (start + outage));
     println!("at most {busiest} requests a second; done {after:.1?} after the recovery");
     assert!(busiest <= 5 && after <= Duration::from_secs(25));

@@ -17,8 +17,11 @@ async fn one_session(gateways: &[Client], number: usize) {
     let mut staff = session.owner.watch().await;
     let attend = async |seat: usize| {
         let member = session.join().await;
-        let mut viewer =
-            if seat.is_multiple_of(3) { Viewer::open_sse(&member, None).await } else { member.watch().await };
+        let mut viewer = if seat.is_multiple_of(3) {
+            Viewer::open_sse(&member, None).await
+        } else {
+            member.watch().await
+        };
         let id = member.ask("Why?").await;
         member.does(&format!("PUT /questions/{id}/vote")).await;
         viewer.until_shown(&id).await;
@@ -34,14 +37,20 @@ async fn one_session(gateways: &[Client], number: usize) {
 
 /// Megabytes, tasks and open files.
 async fn footprint(server: &Server) -> [f64; 3] {
-    [server.process.memory_megabytes(), server.metric("tasks").await, server.process.open_files() as f64]
+    [
+        server.process.memory_megabytes(),
+        server.metric("tasks").await,
+        server.process.open_files() as f64,
+    ]
 }
 
 #[tokio::test]
 async fn memory_tasks_and_files_stay_flat() {
     let fleet = Fleet::start(Redis::single().await, 1, 1, &[]).await;
-    let (round, servers) =
-        (Duration::from_secs(setting("PLENUM_SOAK_MINUTES", 20) * 60) / ROUNDS, [&fleet.gateways[0], &fleet.nodes[0]]);
+    let (round, servers) = (
+        Duration::from_secs(setting("PLENUM_SOAK_MINUTES", 20) * 60) / ROUNDS,
+        [&fleet.gateways[0], &fleet.nodes[0]],
+    );
     let (mut sessions, mut footprints) = (0, Vec::new());
     for _ in 0..ROUNDS {
         let (started, clients) = (Instant::now(), fleet.clients());
@@ -58,10 +67,16 @@ async fn memory_tasks_and_files_stay_flat() {
         );
     }
     // The first round fills caches and the rooms that are waiting to be let go.
-    for (early, late) in footprints[1].iter().flatten().zip(footprints.last().unwrap().iter().flatten()) {
+    for (early, late) in footprints[1]
+        .iter()
+        .flatten()
+        .zip(footprints.last().unwrap().iter().flatten())
+    {
         assert!(*late <= early * 1.2 + 4.0, "{early} grew to {late}");
     }
-    within(Duration::from_secs(60), "every room is let go", async || fleet.nodes[0].metric("node_rooms").await == 0.0)
-        .await;
+    within(Duration::from_secs(60), "every room is let go", async || {
+        fleet.nodes[0].metric("node_rooms").await == 0.0
+    })
+    .await;
     assert_eq!(fleet.redis.keys(), [""; 0]);
 }

@@ -17,8 +17,11 @@ fn on_core(core: &str, name: &str) -> Command {
 #[tokio::test]
 async fn the_audience_is_refused_quickly_and_staff_are_served() {
     let redis = Redis::single().await;
-    let node =
-        Server::spawn_with(on_core("0", "plenum-rpc-node"), |it| it.args(["--redis", &redis.urls()])).ready().await;
+    let node = Server::spawn_with(on_core("0", "plenum-rpc-node"), |it| {
+        it.args(["--redis", &redis.urls()])
+    })
+    .ready()
+    .await;
     let gateway = Server::spawn_with(on_core("0", "plenum-gateway"), |it| {
         it.args(["--nodes", &node.address.to_string()]).args(UNLIMITED)
     });
@@ -27,7 +30,17 @@ async fn the_audience_is_refused_quickly_and_staff_are_served() {
     let (member, question) = (session.join().await, session.owner.ask("First").await);
 
     let mut load = tokio::process::Command::from(on_core("1", "plenum"));
-    load.args(["load", "--url", &gateway.url(), "--audience", "10000", "--rate", "5000", "--seconds", "4"]);
+    load.args([
+        "load",
+        "--url",
+        &gateway.url(),
+        "--audience",
+        "10000",
+        "--rate",
+        "5000",
+        "--seconds",
+        "4",
+    ]);
     let load = load.env("PLENUM_API_KEY", API_KEY).kill_on_drop(true).output();
     let (mut refusals, mut slowest_staff, mut most_memory) = (Vec::new(), Duration::ZERO, 0.0_f64);
     let probing = async {

@@ -29,7 +29,9 @@ async fn upset(server: &mut Server, rng: &mut StdRng) {
 }
 
 async fn upset_shard(redis: &mut Redis, slot: u16, rng: &mut StdRng) {
-    let [primary, replica] = redis.holders(slot, 0)[..] else { unreachable!("the cluster is whole") };
+    let [primary, replica] = redis.holders(slot, 0)[..] else {
+        unreachable!("the cluster is whole")
+    };
     let victim = if rng.random_bool(0.75) { primary } else { replica };
     match rng.random_range(0..4) {
         0 => {
@@ -43,7 +45,11 @@ async fn upset_shard(redis: &mut Redis, slot: u16, rng: &mut StdRng) {
             redis.servers[victim].process.signal("CONT");
         }
         2 => redis.servers[replica].run("CLUSTER FAILOVER"),
-        _ => redis.move_slot(slot, redis.holders((slot + 8192) % 16384, 0)[0], Duration::ZERO).await,
+        _ => {
+            redis
+                .move_slot(slot, redis.holders((slot + 8192) % 16384, 0)[0], Duration::ZERO)
+                .await
+        }
     }
     // The promise is for a shard that is healthy when its primary is lost.
     pause(3000).await;
@@ -53,8 +59,10 @@ async fn upset_shard(redis: &mut Redis, slot: u16, rng: &mut StdRng) {
 #[tokio::test(flavor = "multi_thread")]
 async fn nothing_is_lost_through_random_faults() {
     let seed = setting("PLENUM_SOAK_SEED", 1);
-    let (mut rng, mut fleet) =
-        (StdRng::seed_from_u64(seed), Fleet::start(Redis::cluster().await, 2, 3, UNLIMITED).await);
+    let (mut rng, mut fleet) = (
+        StdRng::seed_from_u64(seed),
+        Fleet::start(Redis::cluster().await, 2, 3, UNLIMITED).await,
+    );
     let clients = fleet.clients();
     let load = join_all((0..4).map(|_| Traffic::start(&clients, Duration::from_millis(50)))).await;
     let faults = setting("PLENUM_SOAK_FAULTS", 60);
@@ -69,11 +77,17 @@ async fn nothing_is_lost_through_random_faults() {
         }
         join_all(fleet.gateways.iter().map(|gateway| gateway.until_linked(3))).await;
         for node in &fleet.nodes {
-            until("the node sees every replica", async || node.health().await.1["status"] == "ok").await;
+            until("the node sees every replica", async || {
+                node.health().await.1["status"] == "ok"
+            })
+            .await;
         }
         join_all(load.iter().map(|traffic| traffic.flows(10))).await;
     }
-    let acknowledged: usize =
-        join_all(load.into_iter().map(Traffic::finish)).await.iter().map(|it| it.acknowledged).sum();
+    let acknowledged: usize = join_all(load.into_iter().map(Traffic::finish))
+        .await
+        .iter()
+        .map(|it| it.acknowledged)
+        .sum();
     println!("seed {seed}: {faults} faults, {acknowledged} questions acknowledged");
 }

@@ -38,14 +38,36 @@ pub(super) async fn create(
     let session = key.map_or_else(rand::random, |key| {
         hash(&[&expected[..], &key.high.to_be_bytes(), &key.low.to_be_bytes()].concat())[0]
     });
-    let token = Token { session: SessionId(session), caller: Caller::new(Role::Creator, 0) };
-    let member = Member { gateway, token, visit, target: String::new(), key };
+    let token = Token {
+        session: SessionId(session),
+        caller: Caller::new(Role::Creator, 0),
+    };
+    let member = Member {
+        gateway,
+        token,
+        visit,
+        target: String::new(),
+        key,
+    };
 
-    let Answer::Door(door) = member.command(Action::Create(create)).await? else { return Err(unexpected().into()) };
-    let (token, url) =
-        links::entrance(&member, Caller::new(Role::Owner, door.owner), &member.gateway.site(visit, &headers));
+    let Answer::Door(door) = member.command(Action::Create(create)).await? else {
+        return Err(unexpected().into());
+    };
+    let (token, url) = links::entrance(
+        &member,
+        Caller::new(Role::Owner, door.owner),
+        &member.gateway.site(visit, &headers),
+    );
     let invitation = invitation_for(&member, door, &headers);
-    respond(StatusCode::CREATED, &NewSession { id: member.token.session, invitation, token, url })
+    respond(
+        StatusCode::CREATED,
+        &NewSession {
+            id: member.token.session,
+            invitation,
+            token,
+            url,
+        },
+    )
 }
 
 pub(super) async fn invitation(member: Member, headers: HeaderMap) -> Outcome {
@@ -53,14 +75,26 @@ pub(super) async fn invitation(member: Member, headers: HeaderMap) -> Outcome {
 }
 
 pub(super) async fn read_invitation(member: &Member, headers: &HeaderMap) -> Result<Invitation, Problem> {
-    let Answer::Door(door) = member.command(Action::ReadInvite(NOTHING)).await? else { return Err(unexpected()) };
+    let Answer::Door(door) = member.command(Action::ReadInvite(NOTHING)).await? else {
+        return Err(unexpected());
+    };
     Ok(invitation_for(member, door, headers))
 }
 
 fn invitation_for(member: &Member, door: Door, headers: &HeaderMap) -> Invitation {
-    let invite = Invite { session: member.token.session, secret: door.invite.to_vec() };
-    let join_url = format!("{}/#invite={invite}", member.gateway.site_for_others(member.visit, headers));
-    Invitation { code: SessionCode(door.code), invite, join_url }
+    let invite = Invite {
+        session: member.token.session,
+        secret: door.invite.to_vec(),
+    };
+    let join_url = format!(
+        "{}/#invite={invite}",
+        member.gateway.site_for_others(member.visit, headers)
+    );
+    Invitation {
+        code: SessionCode(door.code),
+        invite,
+        join_url,
+    }
 }
 
 pub(super) async fn join(
@@ -75,8 +109,16 @@ pub(super) async fn join(
     gateway.pressure.admit(Priority::Audience, None)?;
     joins.take(&client)?;
     // Only right joins count, or one guesser could keep out the hall that shares their address.
-    let token = admit(&gateway, visit, client, held, request).await.inspect_err(|_| joins.give_back(&client))?;
-    respond(StatusCode::OK, &Joined { session_id: token.session, token: gateway.keyring.sign(token) })
+    let token = admit(&gateway, visit, client, held, request)
+        .await
+        .inspect_err(|_| joins.give_back(&client))?;
+    respond(
+        StatusCode::OK,
+        &Joined {
+            session_id: token.session,
+            token: gateway.keyring.sign(token),
+        },
+    )
 }
 
 async fn admit(
@@ -87,8 +129,17 @@ async fn admit(
     JoinRequest { code, invite, passcode }: JoinRequest,
 ) -> Result<Token, Problem> {
     let allowances = &gateway.allowances;
-    let newcomer = Token { session: SessionId(rand::random()), caller: Caller::new(Role::Participant, rand::random()) };
-    let mut member = Member { gateway: gateway.clone(), token: newcomer, visit, target: String::new(), key: None };
+    let newcomer = Token {
+        session: SessionId(rand::random()),
+        caller: Caller::new(Role::Participant, rand::random()),
+    };
+    let mut member = Member {
+        gateway: gateway.clone(),
+        token: newcomer,
+        visit,
+        target: String::new(),
+        key: None,
+    };
 
     let (session, proof) = match (invite, code) {
         (Some(invite), _) => {
@@ -97,17 +148,28 @@ async fn admit(
         }
         (None, Some(code)) => {
             let code = SessionCode::parse(&code)?;
-            (guess(&allowances.wrong_codes, &client, Code::WrongCode, find(&member, code)).await?, Proof::Code(code.0))
+            (
+                guess(&allowances.wrong_codes, &client, Code::WrongCode, find(&member, code)).await?,
+                Proof::Code(code.0),
+            )
         }
         (None, None) => return Err(Code::Invalid.because("Give a `code` or an `invite`.")),
     };
     let returning = held.filter(|token| token.session == session && token.caller.role() == Role::Participant);
     member.token = returning.unwrap_or(Token { session, ..newcomer });
     let guessing = passcode.is_some();
-    let joining =
-        member.send(member.call_for(Action::Join(Join { proof: Some(proof), passcode: passcode.unwrap_or_default() })));
+    let joining = member.send(member.call_for(Action::Join(Join {
+        proof: Some(proof),
+        passcode: passcode.unwrap_or_default(),
+    })));
     let joined = if guessing {
-        guess(&allowances.wrong_passcodes, &(client, session), Code::WrongPasscode, joining).await
+        guess(
+            &allowances.wrong_passcodes,
+            &(client, session),
+            Code::WrongPasscode,
+            joining,
+        )
+        .await
     } else {
         joining.await
     };
@@ -115,7 +177,10 @@ async fn admit(
 }
 
 pub(super) async fn find(member: &Member, code: SessionCode) -> Result<SessionId, Problem> {
-    let errand = Errand { queue: String::new(), kind: Some(errand::Kind::FindCode(code.0)) };
+    let errand = Errand {
+        queue: String::new(),
+        kind: Some(errand::Kind::FindCode(code.0)),
+    };
     let (Answer::Found(session), _) = member.send(member.call(call::Request::Errand(errand))).await? else {
         return Err(unexpected());
     };
@@ -132,6 +197,10 @@ async fn guess<K: std::hash::Hash + Eq + Clone, T>(
 ) -> Result<T, Problem> {
     limiter.check(key)?;
     let outcome = attempt.await;
-    if outcome.as_ref().is_err_and(|problem| problem.code == wrong) { limiter.take(key) } else { limiter.check(key) }?;
+    if outcome.as_ref().is_err_and(|problem| problem.code == wrong) {
+        limiter.take(key)
+    } else {
+        limiter.check(key)
+    }?;
     outcome
 }

@@ -16,15 +16,28 @@ pub(super) async fn create(member: Member, headers: HeaderMap, Json(link): Json<
 }
 
 pub(super) async fn list(member: Member, headers: HeaderMap) -> Outcome {
-    respond(StatusCode::OK, &LinkList { links: links(&member, &headers, Action::ListLinks(NOTHING)).await? })
+    respond(
+        StatusCode::OK,
+        &LinkList {
+            links: links(&member, &headers, Action::ListLinks(NOTHING)).await?,
+        },
+    )
 }
 
 async fn links(member: &Member, headers: &HeaderMap, action: Action) -> Result<Vec<Link>, Problem> {
-    let Answer::Links(stored) = member.command(action).await? else { return Err(unexpected()) };
+    let Answer::Links(stored) = member.command(action).await? else {
+        return Err(unexpected());
+    };
     let site = member.gateway.site_for_others(member.visit, headers);
     let links = stored.links.iter().map(|link| {
         let (token, url) = entrance(member, Caller::new(link.role().into(), link.id), &site);
-        Link { id: LinkId(link.id), role: link.role(), created_at: Time::to_the_second(link.created_ms), token, url }
+        Link {
+            id: LinkId(link.id),
+            role: link.role(),
+            created_at: Time::to_the_second(link.created_ms),
+            token,
+            url,
+        }
     });
     Ok(links.collect())
 }
@@ -33,7 +46,11 @@ async fn links(member: &Member, headers: &HeaderMap, action: Action) -> Result<V
 pub(super) fn entrance(member: &Member, caller: Caller, site: &str) -> (String, String) {
     let session = member.token.session;
     let token = member.gateway.keyring.sign(Token { session, caller });
-    let page = if caller.role() == Role::Projector { "projector" } else { "present" };
+    let page = if caller.role() == Role::Projector {
+        "projector"
+    } else {
+        "present"
+    };
     let url = format!("{site}/{page}#session={session}&token={token}");
     (token, url)
 }

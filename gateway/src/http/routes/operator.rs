@@ -17,7 +17,10 @@ pub(super) async fn find_session(member: Member) -> Outcome {
 
 pub(super) async fn run(member: &Member, kind: errand::Kind) -> Result<Answer, Problem> {
     ensure_operator(member)?;
-    let errand = Errand { queue: member.target.clone(), kind: Some(kind) };
+    let errand = Errand {
+        queue: member.target.clone(),
+        kind: Some(kind),
+    };
     Ok(member.send(member.call(call::Request::Errand(errand))).await?.0)
 }
 

@@ -30,9 +30,20 @@ impl Session {
             ttl_seconds: ttl(create.ttl_seconds.unwrap_or(DAY))?,
             ..Settings::default()
         };
-        let created = Created { code: SessionCode::random(self.id, &mut rng).0, invite, ..Created::default() };
-        let owner = Link { id: rng.random(), role: LinkRole::Owner.into(), created_ms: given.now_ms };
-        decided(owner.id, [Kind::Created(created), Kind::Configured(settings), Kind::Linked(owner)])
+        let created = Created {
+            code: SessionCode::random(self.id, &mut rng).0,
+            invite,
+            ..Created::default()
+        };
+        let owner = Link {
+            id: rng.random(),
+            role: LinkRole::Owner.into(),
+            created_ms: given.now_ms,
+        };
+        decided(
+            owner.id,
+            [Kind::Created(created), Kind::Configured(settings), Kind::Linked(owner)],
+        )
     }
 
     pub(super) fn join(&self, caller: Caller, join: &Join, limits: &Limits) -> Decided {
@@ -60,13 +71,21 @@ impl Session {
             }
         }
         ensure_room(self.participants.len() + 1, limits.max_participants, "participants")?;
-        decided(0u8, [Kind::Joined(Participants { ids: vec![caller.subject] })])
+        decided(
+            0u8,
+            [Kind::Joined(Participants {
+                ids: vec![caller.subject],
+            })],
+        )
     }
 
     pub(super) fn configure(&self, change: &Configure, limits: &Limits) -> Decided {
         let old = &*self.settings;
         let new = Settings {
-            title: change.title.as_ref().map_or(Ok(old.title.clone()), |text| title(text, limits))?,
+            title: change
+                .title
+                .as_ref()
+                .map_or(Ok(old.title.clone()), |text| title(text, limits))?,
             moderation: change.moderation.unwrap_or(old.moderation),
             paused: change.paused.unwrap_or(old.paused),
             locked: change.locked.unwrap_or(old.locked),
@@ -79,7 +98,10 @@ impl Session {
             ..*old
         };
         // Storing the same lifetime again is how a session is extended.
-        decided(0u8, (new != *old || change.ttl_seconds.is_some()).then_some(Kind::Configured(new)))
+        decided(
+            0u8,
+            (new != *old || change.ttl_seconds.is_some()).then_some(Kind::Configured(new)),
+        )
     }
 
     pub(super) fn end(&self) -> Decided {
@@ -98,9 +120,21 @@ impl Session {
         if role != LinkRole::Owner {
             ensure_room(self.links.len() + 1, given.limits.max_links, "links")?;
         }
-        let link = Link { id: (given.entropy)().random(), role: role.into(), created_ms: given.now_ms };
-        let replaced = self.links.values().filter(|old| role == LinkRole::Owner && old.role() == role);
-        decided(link.id, replaced.map(|old| Kind::LinkRevoked(old.id)).chain([Kind::Linked(link)]))
+        let link = Link {
+            id: (given.entropy)().random(),
+            role: role.into(),
+            created_ms: given.now_ms,
+        };
+        let replaced = self
+            .links
+            .values()
+            .filter(|old| role == LinkRole::Owner && old.role() == role);
+        decided(
+            link.id,
+            replaced
+                .map(|old| Kind::LinkRevoked(old.id))
+                .chain([Kind::Linked(link)]),
+        )
     }
 
     pub(super) fn revoke_link(&self, id: &str) -> Decided {
@@ -127,7 +161,12 @@ fn passcode_hash(passcode: &str, salt: &[u8], limits: &Limits) -> Result<Vec<u8>
     let hash = |passcode: String| {
         let mut passcode = ComposingNormalizer::new_nfkc().normalize(&passcode).into_owned();
         passcode.retain(|character| character == ' ' || !plenum_proto::is_blank(character));
-        hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, salt), passcode.trim().as_bytes()).as_ref().to_vec()
+        hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, salt), passcode.trim().as_bytes())
+            .as_ref()
+            .to_vec()
     };
-    Ok(limits.optional_text("The passcode", passcode, limits.max_title_chars)?.map(hash).unwrap_or_default())
+    Ok(limits
+        .optional_text("The passcode", passcode, limits.max_title_chars)?
+        .map(hash)
+        .unwrap_or_default())
 }

@@ -38,7 +38,11 @@ pub(crate) struct Decision {
 type Decided = Result<Decision, Problem>;
 
 fn decided(result: impl Into<u64>, events: impl IntoIterator<Item = Kind>) -> Decided {
-    Ok(Decision { events: events.into_iter().collect(), result: result.into(), ..Decision::default() })
+    Ok(Decision {
+        events: events.into_iter().collect(),
+        result: result.into(),
+        ..Decision::default()
+    })
 }
 
 fn unchanged() -> Decided {
@@ -53,21 +57,35 @@ impl Session {
         permit(request.caller.role(), &request.action)?;
         let caller = request.caller.subject;
         // A gateway retries its own key with the same command, so only a caller's needs a fingerprint.
-        let fingerprint = if request.key.is_some_and(|key| !key.made) { fingerprint(request) } else { 0 };
+        let fingerprint = if request.key.is_some_and(|key| !key.made) {
+            fingerprint(request)
+        } else {
+            0
+        };
         if let Some(used) = request.key.and_then(|key| self.keys.find(caller, key)) {
             if used.fingerprint != fingerprint {
                 return Err(
                     Code::KeyReused.because("This Idempotency-Key was used for another request. Use a new one.")
                 );
             }
-            return Ok(Decision { result: used.result, replayed: true, ..Decision::default() });
+            return Ok(Decision {
+                result: used.result,
+                replayed: true,
+                ..Decision::default()
+            });
         }
         if request.replay_only {
             return Err(Code::RateLimited.because("Too many requests."));
         }
         let mut decision = self.decide_afresh(request, given)?;
         if !decision.unfinished && request.key.is_some_and(|key| !key.made || !decision.events.is_empty()) {
-            let used = KeyUse { caller, key: request.key, fingerprint, result: decision.result, at_ms: given.now_ms };
+            let used = KeyUse {
+                caller,
+                key: request.key,
+                fingerprint,
+                result: decision.result,
+                at_ms: given.now_ms,
+            };
             decision.events.push(Kind::KeyUsed(used));
         }
         Ok(decision)
@@ -112,7 +130,11 @@ impl Session {
     }
 
     fn ensure_live(&self) -> Result<(), Problem> {
-        if self.settings.ended { Err(Code::SessionEnded.because("This session has ended.")) } else { Ok(()) }
+        if self.settings.ended {
+            Err(Code::SessionEnded.because("This session has ended."))
+        } else {
+            Ok(())
+        }
     }
 }
 

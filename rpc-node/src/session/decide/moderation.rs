@@ -45,7 +45,10 @@ impl Session {
         if !Sight::Audience.sees(question) {
             return Err(Code::Invalid.because("Only a question that the audience can see can be highlighted."));
         }
-        decided(0u8, self.reconfigured(|settings| settings.highlighted = Some(question.id())))
+        decided(
+            0u8,
+            self.reconfigured(|settings| settings.highlighted = Some(question.id())),
+        )
     }
 
     pub(super) fn merge(&self, caller: Caller, into: &Question, from: &[String]) -> Decided {
@@ -53,41 +56,67 @@ impl Session {
         if into.status == Status::Hidden {
             return Err(Code::Invalid.because("Questions can't be merged into a hidden one."));
         }
-        let duplicates: Vec<_> = from.iter().unique().map(|id| self.find_question(caller, id)).try_collect()?;
+        let duplicates: Vec<_> = from
+            .iter()
+            .unique()
+            .map(|id| self.find_question(caller, id))
+            .try_collect()?;
         if duplicates.is_empty() || duplicates.iter().any(|duplicate| duplicate.id() == into.id()) {
             return Err(Code::Invalid.because("`from` must list other questions than the one that they join."));
         }
         let mut events = Vec::new();
         for duplicate in duplicates {
-            let standing = Standing { merged_into: Some(into.id()), ..with_status(duplicate, Status::Hidden) };
+            let standing = Standing {
+                merged_into: Some(into.id()),
+                ..with_status(duplicate, Status::Hidden)
+            };
             events.extend(self.moderated(duplicate, standing));
             let voters = self.questions.voters(duplicate.id()).collect_vec();
             if !voters.is_empty() {
-                events.push(Kind::Unvoted(Votes { question: duplicate.id(), voters: voters.clone() }));
+                events.push(Kind::Unvoted(Votes {
+                    question: duplicate.id(),
+                    voters: voters.clone(),
+                }));
                 // Votes are a set, so whoever voted for both counts once.
-                events.push(Kind::Voted(Votes { question: into.id(), voters }));
+                events.push(Kind::Voted(Votes {
+                    question: into.id(),
+                    voters,
+                }));
             }
         }
         decided(into.id(), events)
     }
 
     pub(super) fn mute(&self, question: &Question, on: bool) -> Decided {
-        let mute = Mute { author: question.record.author, question: question.id() };
+        let mute = Mute {
+            author: question.record.author,
+            question: question.id(),
+        };
         if !self.participants.contains(&mute.author) {
             return Err(Code::Invalid.because("Staff asked this question, and can't be muted."));
         }
-        decided(0u8, (question.muted != on).then_some(if on { Kind::Muted(mute) } else { Kind::Unmuted(mute) }))
+        decided(
+            0u8,
+            (question.muted != on).then_some(if on { Kind::Muted(mute) } else { Kind::Unmuted(mute) }),
+        )
     }
 
     pub(super) fn unmute_all(&self) -> Decided {
         // In the order asked: an order by author would show which questions share one.
         let mutes = self.mutes.iter().sorted_by_key(|(_, question)| question);
-        decided(0u8, mutes.map(|&(author, question)| Kind::Unmuted(Mute { author, question })))
+        decided(
+            0u8,
+            mutes.map(|&(author, question)| Kind::Unmuted(Mute { author, question })),
+        )
     }
 
     pub(super) fn bulk(&self, bulk: &Bulk) -> Decided {
         ensure_few(&bulk.ids)?;
-        let questions = bulk.ids.iter().unique().filter_map(|id| self.question(Ordinal::parse(id)?.0));
+        let questions = bulk
+            .ids
+            .iter()
+            .unique()
+            .filter_map(|id| self.question(Ordinal::parse(id)?.0));
         let status = match bulk.action() {
             BulkAction::Pending => Status::Pending,
             BulkAction::Visible => Status::Visible,
@@ -96,24 +125,40 @@ impl Session {
             BulkAction::Delete => return self.delete_all(questions),
         };
         let changing = questions.filter(|question| question.status != status).collect_vec();
-        let events = changing.iter().flat_map(|question| self.moderated(question, with_status(question, status)));
+        let events = changing
+            .iter()
+            .flat_map(|question| self.moderated(question, with_status(question, status)));
         decided(changing.len() as u64, events)
     }
 
     /// In parts, so that clearing a flood makes no entry, frame or batch of webhooks larger than a bulk action's.
     pub(super) fn purge(&self, since_ms: i64, progress: u64) -> Decided {
-        let mut flood = self.questions.iter().rev().filter(|question| question.record.created_ms >= since_ms);
+        let mut flood = self
+            .questions
+            .iter()
+            .rev()
+            .filter(|question| question.record.created_ms >= since_ms);
         let part = self.delete_all(flood.by_ref().take(MOST_IDS))?;
-        Ok(Decision { result: progress + part.result, unfinished: flood.next().is_some(), ..part })
+        Ok(Decision {
+            result: progress + part.result,
+            unfinished: flood.next().is_some(),
+            ..part
+        })
     }
 
     fn delete_all<'a>(&self, questions: impl Iterator<Item = &'a Question>) -> Decided {
         let ids = questions.map(Question::id).collect_vec();
-        if ids.is_empty() { unchanged() } else { decided(ids.len() as u64, self.deleted(ids)) }
+        if ids.is_empty() {
+            unchanged()
+        } else {
+            decided(ids.len() as u64, self.deleted(ids))
+        }
     }
 
     pub(super) fn deleted(&self, ids: Vec<u32>) -> impl Iterator<Item = Kind> {
-        self.unhighlighted(&ids).into_iter().chain([Kind::Deleted(Questions { ids })])
+        self.unhighlighted(&ids)
+            .into_iter()
+            .chain([Kind::Deleted(Questions { ids })])
     }
 
     fn moderated(&self, question: &Question, standing: Standing) -> Vec<Kind> {
@@ -122,7 +167,10 @@ impl Session {
         }
         let leaves_view = !Sight::Audience.statuses().contains(&standing.status());
         let unhighlighted = self.unhighlighted(&[question.id()]).filter(|_| leaves_view);
-        let moderated = Kind::Moderated(Moderated { question: question.id(), standing: Some(standing) });
+        let moderated = Kind::Moderated(Moderated {
+            question: question.id(),
+            standing: Some(standing),
+        });
         unhighlighted.into_iter().chain([moderated]).collect()
     }
 
@@ -135,14 +183,19 @@ impl Session {
 fn with_status(question: &Question, status: Status) -> Standing {
     let old = question.standing();
     let merged_into = old.merged_into.filter(|_| status == Status::Hidden);
-    Standing { status: status.into(), reply: old.reply.clone(), merged_into, screening: false }
+    Standing {
+        status: status.into(),
+        reply: old.reply.clone(),
+        merged_into,
+        screening: false,
+    }
 }
 
 fn ensure_few(ids: &[String]) -> Result<(), Problem> {
     match ids.len() {
         ..=MOST_IDS => Ok(()),
-        count => {
-            Err(Code::Invalid.because(format!("One request may list {MOST_IDS} questions, and this has {count}.")))
-        }
+        count => Err(Code::Invalid.because(format!(
+            "One request may list {MOST_IDS} questions, and this has {count}."
+        ))),
     }
 }

@@ -31,7 +31,12 @@ impl Session {
             prompt: limits.text("The poll's prompt", &create.prompt, limits.max_title_chars)?,
             options: create.options.iter().zip(1..).map(option).collect::<Result<_, _>>()?,
             multiple: create.multiple(),
-            status: if create.open() { PollStatus::Open } else { PollStatus::Draft }.into(),
+            status: if create.open() {
+                PollStatus::Open
+            } else {
+                PollStatus::Draft
+            }
+            .into(),
             show_results: create.show_results(),
         };
         decided(poll.id, [Kind::PollSaved(poll)])
@@ -65,7 +70,11 @@ impl Session {
             return Err(Code::Invalid.because("This poll takes one choice."));
         }
         let changed = poll.answers.get(&caller.subject).copied().unwrap_or(0) != choices;
-        let answer = Answer { poll: definition.id, participant: caller.subject, choices };
+        let answer = Answer {
+            poll: definition.id,
+            participant: caller.subject,
+            choices,
+        };
         decided(0u8, changed.then_some(Kind::Answered(answer)))
     }
 }

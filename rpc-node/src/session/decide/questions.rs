@@ -37,10 +37,25 @@ impl Session {
         ensure_room(bytes, limits.max_session_bytes, "bytes of text")?;
 
         let screening = given.screening && !staff;
-        let status = if screening || self.settings.moderation && !staff { Status::Pending } else { Status::Visible };
-        let standing = Some(Standing { status: status.into(), screening, ..Standing::default() });
+        let status = if screening || self.settings.moderation && !staff {
+            Status::Pending
+        } else {
+            Status::Visible
+        };
+        let standing = Some(Standing {
+            status: status.into(),
+            screening,
+            ..Standing::default()
+        });
         let id = self.questions.last_id + 1;
-        let question = log::Question { id, author: caller.subject, text, name, created_ms: given.now_ms, standing };
+        let question = log::Question {
+            id,
+            author: caller.subject,
+            text,
+            name,
+            created_ms: given.now_ms,
+            standing,
+        };
         decided(id, [Kind::Asked(question)])
     }
 
@@ -60,7 +75,10 @@ impl Session {
         if changes && cast {
             ensure_room(self.vote_count() + 1, limits.max_votes, "votes")?;
         }
-        let votes = Votes { question: question.id(), voters: vec![caller.subject] };
+        let votes = Votes {
+            question: question.id(),
+            voters: vec![caller.subject],
+        };
         let event = if cast { Kind::Voted(votes) } else { Kind::Unvoted(votes) };
         decided(question.id(), changes.then_some(event))
     }

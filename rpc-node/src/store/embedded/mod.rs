@@ -40,8 +40,16 @@ impl EmbeddedStore {
     }
 
     fn new(name: String, writer: Writer) -> Self {
-        let presence = Mutex::new(Presence { seen: HashMap::new(), pruned: Instant::now() });
-        Self { name, writer, presence, bells: broadcast::Sender::new(1) }
+        let presence = Mutex::new(Presence {
+            seen: HashMap::new(),
+            pruned: Instant::now(),
+        });
+        Self {
+            name,
+            writer,
+            presence,
+            bells: broadcast::Sender::new(1),
+        }
     }
 }
 
@@ -74,7 +82,11 @@ impl Store for EmbeddedStore {
 
     async fn mark_present(&self, session: SessionId, participants: Vec<u64>, _: Duration) -> Stored<()> {
         let (mut presence, now) = (self.presence.lock(), Instant::now());
-        presence.seen.entry(session).or_default().extend(participants.into_iter().map(|id| (id, now)));
+        presence
+            .seen
+            .entry(session)
+            .or_default()
+            .extend(participants.into_iter().map(|id| (id, now)));
         if now - presence.pruned > PRESENCE {
             presence.pruned = now;
             presence.seen.retain(|_, seen| {
@@ -87,7 +99,12 @@ impl Store for EmbeddedStore {
 
     async fn present(&self, session: SessionId) -> Stored<Vec<(u64, Duration)>> {
         let presence = self.presence.lock();
-        let seen = presence.seen.get(&session).into_iter().flatten().map(|(id, at)| (*id, at.elapsed()));
+        let seen = presence
+            .seen
+            .get(&session)
+            .into_iter()
+            .flatten()
+            .map(|(id, at)| (*id, at.elapsed()));
         Ok(seen.filter(|(_, age)| *age < PRESENCE).collect())
     }
 
@@ -113,6 +130,10 @@ impl Store for EmbeddedStore {
 
     fn shards(&self) -> Vec<Shard> {
         let health = self.writer.failure().map_or(Health::Ok, Health::Unready);
-        vec![Shard { name: self.name.clone(), replicas: 0, health }]
+        vec![Shard {
+            name: self.name.clone(),
+            replicas: 0,
+            health,
+        }]
     }
 }

@@ -24,12 +24,20 @@ fn tables(queue: Queue) -> Tables {
         Queue::Screening => ["screening", "screening_ages", "screening_dead"],
     }
     .map(TableDefinition::new);
-    Tables { by_due_time, by_age, dead_by_expiry }
+    Tables {
+        by_due_time,
+        by_age,
+        dead_by_expiry,
+    }
 }
 
 pub(super) fn copy_tables(source: &ReadTransaction, target: &WriteTransaction) -> Result<()> {
-    let all = Queue::ALL.map(tables).map(|tables| [tables.by_due_time, tables.by_age, tables.dead_by_expiry]);
-    all.into_iter().flatten().try_for_each(|table| copy_table(table, source, target))
+    let all = Queue::ALL
+        .map(tables)
+        .map(|tables| [tables.by_due_time, tables.by_age, tables.dead_by_expiry]);
+    all.into_iter()
+        .flatten()
+        .try_for_each(|table| copy_table(table, source, target))
 }
 
 impl Step<'_> {
@@ -48,14 +56,19 @@ impl Step<'_> {
 
     pub(super) fn claim(&mut self, queue: Queue, max: usize) -> Result<Vec<Held>> {
         let mut jobs = self.transaction.open_table(tables(queue).by_due_time)?;
-        let due =
-            jobs.extract_if(..(self.now_ms + 1, ""), |_, _| true)?.take(max).map(|row| Ok(row?.1.value().to_vec()));
+        let due = jobs
+            .extract_if(..(self.now_ms + 1, ""), |_, _| true)?
+            .take(max)
+            .map(|row| Ok(row?.1.value().to_vec()));
         let (due, until) = (due.collect::<Result<Vec<_>>>()?, self.now_ms + millis(LEASE));
         self.wrote |= !due.is_empty();
         let lease = |bytes: Vec<u8>| {
             let job = decode_job(&bytes)?;
             jobs.insert((until, job.id.as_str()), &bytes[..])?;
-            Ok(Held { job, place: Place::Claimed(until.to_string()) })
+            Ok(Held {
+                job,
+                place: Place::Claimed(until.to_string()),
+            })
         };
         due.into_iter().map(lease).collect()
     }
@@ -67,10 +80,17 @@ impl Step<'_> {
             Place::Dead(time) => (tables.dead_by_expiry, time),
         };
         // It is absent if its lease ran out and it was claimed again.
-        if self.transaction.open_table(table)?.remove((time.parse()?, id))?.is_none() {
+        if self
+            .transaction
+            .open_table(table)?
+            .remove((time.parse()?, id))?
+            .is_none()
+        {
             return Ok(());
         }
-        self.transaction.open_table(tables.by_age)?.remove((job.created_ms, id))?;
+        self.transaction
+            .open_table(tables.by_age)?
+            .remove((job.created_ms, id))?;
         self.wrote = true;
         match next {
             Next::Nowhere => {}
@@ -88,14 +108,21 @@ impl Step<'_> {
     pub(super) fn survey(&mut self, queue: Queue) -> Result<Backlog> {
         let ages = self.transaction.open_table(tables(queue).by_age)?;
         let dead = self.transaction.open_table(tables(queue).dead_by_expiry)?.len()?;
-        Ok(Backlog { jobs: ages.len()?, oldest_ms: ages.first()?.map(|(key, _)| key.value().0), dead })
+        Ok(Backlog {
+            jobs: ages.len()?,
+            oldest_ms: ages.first()?.map(|(key, _)| key.value().0),
+            dead,
+        })
     }
 
     pub(super) fn dead_letters(&mut self, queue: Queue, max: usize) -> Result<Vec<Held>> {
         let dead = self.transaction.open_table(tables(queue).dead_by_expiry)?;
         let letters = dead.iter()?.take(max).map(|row| {
             let (key, job) = row?;
-            Ok(Held { job: decode_job(job.value())?, place: Place::Dead(key.value().0.to_string()) })
+            Ok(Held {
+                job: decode_job(job.value())?,
+                place: Place::Dead(key.value().0.to_string()),
+            })
         });
         letters.collect()
     }
@@ -110,8 +137,12 @@ impl Step<'_> {
 
     fn schedule(&mut self, queue: Queue, job: &Job, due_ms: i64) -> Result<()> {
         let (tables, id) = (tables(queue), job.id.as_str());
-        self.transaction.open_table(tables.by_due_time)?.insert((due_ms, id), &job.encode_to_vec()[..])?;
-        self.transaction.open_table(tables.by_age)?.insert((job.created_ms, id), &[][..])?;
+        self.transaction
+            .open_table(tables.by_due_time)?
+            .insert((due_ms, id), &job.encode_to_vec()[..])?;
+        self.transaction
+            .open_table(tables.by_age)?
+            .insert((job.created_ms, id), &[][..])?;
         Ok(())
     }
 }

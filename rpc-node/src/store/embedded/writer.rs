@@ -64,8 +64,13 @@ impl Writer {
         let (operations, queued) = mpsc::sync_channel(QUEUED_STEPS);
         let failure = Arc::<Mutex<_>>::default();
         let reported = failure.clone();
-        let handle = std::thread::Builder::new().name("store".into()).spawn(move || thread.run(&queued, &reported))?;
-        Ok(Self { running: Some((operations, handle)), failure })
+        let handle = std::thread::Builder::new()
+            .name("store".into())
+            .spawn(move || thread.run(&queued, &reported))?;
+        Ok(Self {
+            running: Some((operations, handle)),
+            failure,
+        })
     }
 
     pub(super) async fn run<T: Send + 'static>(
@@ -79,7 +84,9 @@ impl Writer {
             Ok(Box::new(move || _ = answer.send(value)))
         }));
         queued.map_err(|_| StoreError::Refused("the disk can't keep up".into()))?;
-        answered.await.map_err(|_| StoreError::Unknown(self.failure().unwrap_or("the database failed".into())))
+        answered
+            .await
+            .map_err(|_| StoreError::Unknown(self.failure().unwrap_or("the database failed".into())))
     }
 
     pub(super) fn failure(&self) -> Option<String> {
@@ -126,12 +133,20 @@ impl Thread {
             None => self.database.insert(open(self.file.as_deref())?),
         };
         let transaction = database.begin_write()?;
-        let mut step = Step { transaction: &transaction, now_ms: now_ms(), wrote: false, removed: false };
+        let mut step = Step {
+            transaction: &transaction,
+            now_ms: now_ms(),
+            wrote: false,
+            removed: false,
+        };
         if sweep {
             step.sweep_sessions()?;
             step.sweep_dead_letters()?;
         }
-        let answers = batch.into_iter().map(|operation| operation(&mut step)).collect::<anyhow::Result<Vec<_>>>()?;
+        let answers = batch
+            .into_iter()
+            .map(|operation| operation(&mut step))
+            .collect::<anyhow::Result<Vec<_>>>()?;
         if step.removed {
             transaction.open_table(META)?.insert(SCRUB_DUE, 1)?;
         }
@@ -147,7 +162,9 @@ impl Thread {
 
     /// Copies what is live to a new file, so that an erased session's text does not linger in freed pages.
     fn scrub(&mut self, stopping: bool) -> anyhow::Result<()> {
-        let (Some(file), Some(database)) = (&self.file, &self.database) else { return Ok(()) };
+        let (Some(file), Some(database)) = (&self.file, &self.database) else {
+            return Ok(());
+        };
         let source = database.begin_read()?;
         let lull = LULL + Duration::from_secs(std::fs::metadata(file)?.len() / LULL_BYTES_PER_SECOND);
         let waiting =
@@ -190,7 +207,10 @@ fn open(file: Option<&Path>) -> anyhow::Result<Database> {
         None => builder.create_with_backend(redb::backends::InMemoryBackend::new())?,
         Some(file) => builder.create(file).map_err(|error| match error {
             DatabaseError::DatabaseAlreadyOpen => {
-                anyhow!("another Plenum is using {}: stop it, or pass another --data-dir", file.display())
+                anyhow!(
+                    "another Plenum is using {}: stop it, or pass another --data-dir",
+                    file.display()
+                )
             }
             error => anyhow!("cannot open {} ({error}): pass another --data-dir", file.display()),
         })?,
@@ -199,7 +219,10 @@ fn open(file: Option<&Path>) -> anyhow::Result<Database> {
     {
         let mut meta = transaction.open_table(META)?;
         let format = meta.get("format")?.map_or(log::FORMAT, |format| format.value());
-        ensure!(format <= log::FORMAT, "the data folder has format {format}, from a later Plenum: upgrade to open it");
+        ensure!(
+            format <= log::FORMAT,
+            "the data folder has format {format}, from a later Plenum: upgrade to open it"
+        );
         meta.insert("format", format)?;
     }
     transaction.commit()?;

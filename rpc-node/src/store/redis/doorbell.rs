@@ -40,7 +40,10 @@ async fn listen(
     let hear = move |push: PushInfo| {
         match push.kind {
             PushKind::SMessage => {
-                let text = push.data.last().and_then(|text| redis::from_redis_value_ref::<String>(text).ok());
+                let text = push
+                    .data
+                    .last()
+                    .and_then(|text| redis::from_redis_value_ref::<String>(text).ok());
                 if let Some(session) = text.as_deref().and_then(SessionId::parse) {
                     let _ = on_bell.send(Bell::Session(session));
                 }
@@ -54,7 +57,12 @@ async fn listen(
     let mut connection = connect(server, answering_within(CHECK).set_push_sender(hear)).await?;
     let subscribe = |&partition| {
         let mut connection = connection.clone();
-        async move { redis::cmd("SSUBSCRIBE").arg(bell_prefix(partition) + node).exec_async(&mut connection).await }
+        async move {
+            redis::cmd("SSUBSCRIBE")
+                .arg(bell_prefix(partition) + node)
+                .exec_async(&mut connection)
+                .await
+        }
     };
     try_join_all(partitions.iter().map(subscribe)).await?;
     let _ = bells.send(Bell::Everyone);

@@ -35,7 +35,10 @@ pub struct RedisStore {
 impl RedisStore {
     pub async fn connect(options: &RedisOptions) -> anyhow::Result<Self> {
         let router = Router::start(options.seeds()?, options.durability).await?;
-        Ok(Self { queues: Queue::ALL.map(|queue| queue::Partitioned::new(queue, router.clone())), router })
+        Ok(Self {
+            queues: Queue::ALL.map(|queue| queue::Partitioned::new(queue, router.clone())),
+            router,
+        })
     }
 
     /// A call with the arguments that every script on a session's head starts with.
@@ -63,7 +66,9 @@ impl Store for RedisStore {
         }
         let command = || {
             let mut call = self.as_follower(&SCRIPTS.append, &keys, append.session);
-            call.arg(append.after.to_string()).arg(append.id.to_string()).arg(&append.entry);
+            call.arg(append.after.to_string())
+                .arg(append.id.to_string())
+                .arg(&append.entry);
             call.arg(millis(append.ttl));
             for (queue, job) in &append.jobs {
                 call.arg(places[*queue as usize])
@@ -74,9 +79,17 @@ impl Store for RedisStore {
             call
         };
         let answer: Vec<u64> = self.router.call(partition, Fence::Write, command).await?;
-        let [company, dropped] = answer[..] else { return Ok(Appended::Conflict) };
-        append.jobs.iter().for_each(|(queue, _)| self.queues[*queue as usize].hint(partition));
-        Ok(Appended::Stored { company: company_from(company), dropped })
+        let [company, dropped] = answer[..] else {
+            return Ok(Appended::Conflict);
+        };
+        append
+            .jobs
+            .iter()
+            .for_each(|(queue, _)| self.queues[*queue as usize].hint(partition));
+        Ok(Appended::Stored {
+            company: company_from(company),
+            dropped,
+        })
     }
 
     async fn read(&self, session: SessionId, after: Cursor) -> Stored<Read> {
@@ -87,49 +100,85 @@ impl Store for RedisStore {
         };
         let (outcome, company, entries): (String, u64, Vec<(String, Vec<u8>)>) =
             self.router.call(session.partition(), Fence::Read, command).await?;
-        let entries = entries.into_iter().map(|(id, entry)| Ok((parse_cursor(&id)?, entry))).collect::<Stored<_>>()?;
+        let entries = entries
+            .into_iter()
+            .map(|(id, entry)| Ok((parse_cursor(&id)?, entry)))
+            .collect::<Stored<_>>()?;
         Ok(match outcome.as_str() {
             "missing" => Read::Missing,
             "diverged" => Read::Diverged,
-            outcome => Read::Entries { entries, more: outcome == "more", company: company_from(company) },
+            outcome => Read::Entries {
+                entries,
+                more: outcome == "more",
+                company: company_from(company),
+            },
         })
     }
 
     /// Needs no fence: a snapshot holds only what was confirmed, and the read that follows checks its marker.
     async fn snapshot(&self, session: SessionId) -> Stored<Option<Snapshot>> {
         let ([key], partition) = (session_keys(session, ["snapshot"]), session.partition());
-        let (marker, count): (Option<String>, Option<usize>) =
-            self.router.call(partition, Fence::None, || Cmd::hmget(&key, &["marker", "chunks"])).await?;
-        let Some((marker, count)) = marker.zip(count) else { return Ok(None) };
+        let (marker, count): (Option<String>, Option<usize>) = self
+            .router
+            .call(partition, Fence::None, || Cmd::hmget(&key, &["marker", "chunks"]))
+            .await?;
+        let Some((marker, count)) = marker.zip(count) else {
+            return Ok(None);
+        };
         let mut chunks = Vec::new();
         for index in 0..count {
-            let chunk: Option<_> =
-                self.router.call(partition, Fence::None, || Cmd::hget(&key, format!("{marker}:{index}"))).await?;
+            let chunk: Option<_> = self
+                .router
+                .call(partition, Fence::None, || Cmd::hget(&key, format!("{marker}:{index}")))
+                .await?;
             chunks
                 .push(chunk.ok_or_else(|| StoreError::Unknown("the snapshot was replaced while it was read".into()))?);
         }
-        Ok(Some(Snapshot { marker: parse_cursor(&marker)?, chunks }))
+        Ok(Some(Snapshot {
+            marker: parse_cursor(&marker)?,
+            chunks,
+        }))
     }
 
     async fn save_snapshot(&self, session: SessionId, Snapshot { marker, chunks }: Snapshot) -> Stored<()> {
         let keys = session_keys(session, ["snapshot", "log"]);
         for (index, chunk) in chunks.iter().enumerate() {
-            let put = || SCRIPTS.put_chunk.with_keys(&keys[..1]).arg(format!("{marker}:{index}")).arg(chunk).take();
+            let put = || {
+                SCRIPTS
+                    .put_chunk
+                    .with_keys(&keys[..1])
+                    .arg(format!("{marker}:{index}"))
+                    .arg(chunk)
+                    .take()
+            };
             self.router.call::<()>(session.partition(), Fence::None, put).await?;
         }
-        let seal = || SCRIPTS.seal_snapshot.with_keys(&keys).arg(marker.to_string()).arg(chunks.len()).take();
+        let seal = || {
+            SCRIPTS
+                .seal_snapshot
+                .with_keys(&keys)
+                .arg(marker.to_string())
+                .arg(chunks.len())
+                .take()
+        };
         self.router.call(session.partition(), Fence::None, seal).await
     }
 
     async fn erase(&self, session: SessionId, code: SessionCode) -> Stored<()> {
         let mut keys = Vec::from(session_keys(session, ["head", "log", "snapshot", "presence"]));
         keys.push(code_key(code));
-        self.router.call(session.partition(), Fence::Write, || self.as_follower(&SCRIPTS.erase, &keys, session)).await
+        self.router
+            .call(session.partition(), Fence::Write, || {
+                self.as_follower(&SCRIPTS.erase, &keys, session)
+            })
+            .await
     }
 
     async fn find(&self, code: SessionCode) -> Stored<Option<SessionId>> {
-        let found: Option<String> =
-            self.router.call(code.partition(), Fence::None, || Cmd::get(code_key(code))).await?;
+        let found: Option<String> = self
+            .router
+            .call(code.partition(), Fence::None, || Cmd::get(code_key(code)))
+            .await?;
         Ok(found.as_deref().and_then(SessionId::parse))
     }
 
@@ -137,18 +186,29 @@ impl Store for RedisStore {
         let ids: Vec<u8> = participants.iter().flat_map(|id| id.to_be_bytes()).collect();
         let command = || {
             let mut call = SCRIPTS.mark_present.with_keys(&session_keys(session, ["presence"]));
-            call.arg(&ids).arg(millis(PRESENCE)).arg(millis(session_left.min(PRESENCE)));
+            call.arg(&ids)
+                .arg(millis(PRESENCE))
+                .arg(millis(session_left.min(PRESENCE)));
             call
         };
         self.router.call(session.partition(), Fence::None, command).await
     }
 
     async fn present(&self, session: SessionId) -> Stored<Vec<(u64, Duration)>> {
-        let command = || SCRIPTS.present.with_keys(&session_keys(session, ["presence"])).arg(millis(PRESENCE)).take();
+        let command = || {
+            SCRIPTS
+                .present
+                .with_keys(&session_keys(session, ["presence"]))
+                .arg(millis(PRESENCE))
+                .take()
+        };
         let (now, seen): (u64, Vec<(Vec<u8>, u64)>) =
             self.router.call(session.partition(), Fence::None, command).await?;
         let read = |(id, at): (Vec<u8>, u64)| {
-            Some((u64::from_be_bytes(id.try_into().ok()?), Duration::from_millis(now.saturating_sub(at))))
+            Some((
+                u64::from_be_bytes(id.try_into().ok()?),
+                Duration::from_millis(now.saturating_sub(at)),
+            ))
         };
         Ok(seen.into_iter().filter_map(read).collect())
     }

@@ -13,7 +13,13 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(1);
 #[command(next_help_heading = "Redis")]
 pub struct RedisOptions {
     /// Redis 7.0+ or Valkey, as a cluster or one server; put a URL with a password in the environment
-    #[arg(long, env = "PLENUM_REDIS", value_name = "URL,…", value_delimiter = ',', hide_env_values = true)]
+    #[arg(
+        long,
+        env = "PLENUM_REDIS",
+        value_name = "URL,…",
+        value_delimiter = ',',
+        hide_env_values = true
+    )]
     pub redis: Vec<String>,
     /// What a write waits for before it is acknowledged
     #[arg(long, env = "PLENUM_DURABILITY", value_enum, default_value = "listed-replicas")]
@@ -34,7 +40,11 @@ impl RedisOptions {
     pub(super) fn seeds(&self) -> anyhow::Result<Vec<ConnectionInfo>> {
         let seed = |url: &String| {
             let url = url.trim();
-            let url = if url.contains("://") { url.to_owned() } else { format!("redis://{url}") };
+            let url = if url.contains("://") {
+                url.to_owned()
+            } else {
+                format!("redis://{url}")
+            };
             // The library's error would repeat the URL, password and all.
             let info = url.into_connection_info().ok();
             let info = info.context("--redis takes URLs such as redis://HOST:6379 or rediss://:PASSWORD@HOST:6379")?;
@@ -65,7 +75,9 @@ pub(super) async fn connect(
     config: AsyncConnectionConfig,
 ) -> RedisResult<MultiplexedConnection> {
     let config = config.set_connection_timeout(Some(CONNECT_TIMEOUT));
-    Client::open(server.clone())?.get_multiplexed_async_connection_with_config(&config).await
+    Client::open(server.clone())?
+        .get_multiplexed_async_connection_with_config(&config)
+        .await
 }
 
 pub(super) fn answering_within(timeout: Duration) -> AsyncConnectionConfig {

@@ -30,12 +30,18 @@ pub(super) struct Call {
 pub(super) async fn run(server: ConnectionInfo, awaited: Arc<AtomicUsize>, mut calls: mpsc::Receiver<Call>) {
     let (mut connection, mut batch) = (None, Vec::new());
     while calls.recv_many(&mut batch, MOST_CALLS).await > 0 {
-        let replicas = if batch.iter().any(|call| call.fenced) { awaited.load(Ordering::Relaxed) } else { 0 };
+        let replicas = if batch.iter().any(|call| call.fenced) {
+            awaited.load(Ordering::Relaxed)
+        } else {
+            0
+        };
         let mut answers = match exchange(&server, &mut connection, &mut batch, replicas).await {
             Ok(answers) => answers,
             Err(error) => {
                 let error = StoreError::Unknown(format!("Redis at {}: {error}", server.addr()));
-                batch.drain(..).for_each(|call| _ = call.answer.send(Err(error.clone())));
+                batch
+                    .drain(..)
+                    .for_each(|call| _ = call.answer.send(Err(error.clone())));
                 continue;
             }
         };
@@ -48,9 +54,10 @@ pub(super) async fn run(server: ConnectionInfo, awaited: Arc<AtomicUsize>, mut c
                     connection.take_if(|_| error.code() == "NOSCRIPT");
                     Ok(Value::ServerError(error))
                 }
-                _ if call.fenced && !confirmed => {
-                    Err(StoreError::Unknown(format!("the replicas of {} did not confirm a write", server.addr())))
-                }
+                _ if call.fenced && !confirmed => Err(StoreError::Unknown(format!(
+                    "the replicas of {} did not confirm a write",
+                    server.addr()
+                ))),
                 value => Ok(value),
             };
             let _ = call.answer.send(answer);

@@ -24,7 +24,11 @@ pub(super) struct Partitioned {
 
 impl Partitioned {
     pub(super) fn new(queue: Queue, router: Arc<Router>) -> Self {
-        Self { queue, router, hints: Mutex::default() }
+        Self {
+            queue,
+            router,
+            hints: Mutex::default(),
+        }
     }
 
     pub(super) fn hint(&self, partition: u8) {
@@ -42,7 +46,9 @@ impl Partitioned {
                 let count = hints.len().min(max);
                 hints.drain(..count).collect()
             };
-            let claims = partitions.iter().map(|&partition| self.claim_from(partition, max / partitions.len()));
+            let claims = partitions
+                .iter()
+                .map(|&partition| self.claim_from(partition, max / partitions.len()));
             let claimed = some_succeeded(join_all(claims).await)?.concat();
             if !claimed.is_empty() || partitions.is_empty() {
                 return Ok(claimed);
@@ -52,13 +58,27 @@ impl Partitioned {
 
     /// Fenced, or a webhook could announce an event that a failover then loses.
     async fn claim_from(&self, partition: u8, max: usize) -> Stored<Vec<Held>> {
-        let command =
-            || SCRIPTS.claim.with_keys(&queue_keys(partition, self.queue)[..2]).arg(max).arg(millis(LEASE)).take();
+        let command = || {
+            SCRIPTS
+                .claim
+                .with_keys(&queue_keys(partition, self.queue)[..2])
+                .arg(max)
+                .arg(millis(LEASE))
+                .take()
+        };
         let claimed: Vec<(String, Vec<u8>)> = self.router.call(partition, Fence::Read, command).await?;
         if claimed.len() == max {
             self.hint(partition);
         }
-        claimed.into_iter().map(|(id, job)| Ok(Held { job: decode_job(&job)?, place: Place::Claimed(id) })).collect()
+        claimed
+            .into_iter()
+            .map(|(id, job)| {
+                Ok(Held {
+                    job: decode_job(&job)?,
+                    place: Place::Claimed(id),
+                })
+            })
+            .collect()
     }
 
     /// Needs no fence: if a failover undoes it, the job is only delivered once more.
@@ -75,7 +95,13 @@ impl Partitioned {
         };
         let command = || {
             let mut call = SCRIPTS.settle.with_keys(&queue_keys(partition, self.queue));
-            call.arg(from).arg(place).arg(&job.id).arg(&bytes).arg(job.created_ms).arg(to).arg(after);
+            call.arg(from)
+                .arg(place)
+                .arg(&job.id)
+                .arg(&bytes)
+                .arg(job.created_ms)
+                .arg(to)
+                .arg(after);
             call
         };
         self.router.call(partition, Fence::None, command).await
@@ -84,7 +110,13 @@ impl Partitioned {
     /// The backlog, and up to `max_dead` dead letters. A shard that is down is left out, so the others' work goes on.
     pub(super) async fn survey(&self, max_dead: usize) -> Stored<(Backlog, Vec<Held>)> {
         let survey = |partition| async move {
-            let command = || SCRIPTS.survey.with_keys(&queue_keys(partition, self.queue)).arg(max_dead).take();
+            let command = || {
+                SCRIPTS
+                    .survey
+                    .with_keys(&queue_keys(partition, self.queue))
+                    .arg(max_dead)
+                    .take()
+            };
             let found: (u64, Option<i64>, u64, Vec<Vec<u8>>) =
                 self.router.call(partition, Fence::None, command).await?;
             if found.0 > 0 {
@@ -99,7 +131,10 @@ impl Partitioned {
             backlog.oldest_ms = backlog.oldest_ms.into_iter().chain(oldest_ms).min();
             for bytes in listed.iter().take(max_dead - letters.len()) {
                 let job = decode_job(bytes)?;
-                letters.push(Held { place: Place::Dead(job.id.clone()), job });
+                letters.push(Held {
+                    place: Place::Dead(job.id.clone()),
+                    job,
+                });
             }
         }
         Ok((backlog, letters))

@@ -109,8 +109,17 @@ impl Router {
 
     async fn send(&self, calls: mpsc::Sender<Call>, command: Cmd, fence: Fence, asking: bool) -> Stored<Value> {
         let (answer, answered) = oneshot::channel();
-        let _ = calls.send(Call { command, fenced: fence != Fence::None, asking, answer }).await;
-        answered.await.unwrap_or_else(|_| Err(StoreError::Unknown("the Redis primary was replaced".into())))
+        let _ = calls
+            .send(Call {
+                command,
+                fenced: fence != Fence::None,
+                asking,
+                answer,
+            })
+            .await;
+        answered
+            .await
+            .unwrap_or_else(|_| Err(StoreError::Unknown("the Redis primary was replaced".into())))
     }
 
     fn troubled(&self, cause: String) -> StoreError {
@@ -124,7 +133,10 @@ impl Router {
             .ok_or_else(|| self.troubled("no Redis primary has this slot".into()))?;
         let route = &routes.primaries[owner];
         if fence == Fence::Write && route.replicas == 0 && self.durability == Durability::RequireReplica {
-            return Err(StoreError::Refused(format!("Redis at {} has no replica", route.server.addr())));
+            return Err(StoreError::Refused(format!(
+                "Redis at {} has no replica",
+                route.server.addr()
+            )));
         }
         Ok(route.calls.clone())
     }
@@ -134,13 +146,21 @@ impl Router {
         let routes = self.routes.read();
         let find = || {
             let (host, port) = details.split_once(' ')?.1.rsplit_once(':')?;
-            let target =
-                member(&routes.primaries[routes.owners[usize::from(partition)]?].server, host, port.parse().ok()?);
-            let route = routes.primaries.iter().find(|route| route.server.addr() == target.addr());
+            let target = member(
+                &routes.primaries[routes.owners[usize::from(partition)]?].server,
+                host,
+                port.parse().ok()?,
+            );
+            let route = routes
+                .primaries
+                .iter()
+                .find(|route| route.server.addr() == target.addr());
             *self.importing.lock() = Some(target);
             route
         };
-        find().map(|route| route.calls.clone()).ok_or_else(|| self.troubled("the slot is moving to a new shard".into()))
+        find()
+            .map(|route| route.calls.clone())
+            .ok_or_else(|| self.troubled("the slot is moving to a new shard".into()))
     }
 
     fn adopt(self: &Arc<Self>, primaries: Vec<Primary>) {
@@ -148,23 +168,37 @@ impl Router {
         let mut old = std::mem::take(&mut routes.primaries);
         routes.owners = vec![None; PARTITIONS];
         for (index, primary) in primaries.into_iter().enumerate() {
-            let kept = old.iter().position(|route| route.server.addr() == primary.server.addr());
+            let kept = old
+                .iter()
+                .position(|route| route.server.addr() == primary.server.addr());
             let mut route = kept.map_or_else(|| Route::new(primary.server), |at| old.swap_remove(at));
             if kept.is_none() || route.replicas != primary.replicas {
                 tracing::info!(primary = %route.server.addr(), replicas = primary.replicas, "using a Redis shard");
             }
             route.replicas = primary.replicas;
-            route
-                .awaited
-                .store(if self.durability == Durability::PrimaryOnly { 0 } else { route.replicas }, Ordering::Relaxed);
-            primary.partitions.iter().for_each(|&partition| routes.owners[usize::from(partition)] = Some(index));
+            route.awaited.store(
+                if self.durability == Durability::PrimaryOnly {
+                    0
+                } else {
+                    route.replicas
+                },
+                Ordering::Relaxed,
+            );
+            primary
+                .partitions
+                .iter()
+                .for_each(|&partition| routes.owners[usize::from(partition)] = Some(index));
             if route.partitions != primary.partitions {
                 route.partitions = primary.partitions;
                 route.watchers = JoinSet::new();
                 if let Some(&partition) = route.partitions.first() {
                     let (server, partitions) = (route.server.clone(), route.partitions.clone());
-                    route.watchers.spawn(doorbell::run(server, partitions, self.node.clone(), self.bells.clone()));
-                    route.watchers.spawn(probe(Arc::downgrade(self), partition, route.failure.clone()));
+                    route
+                        .watchers
+                        .spawn(doorbell::run(server, partitions, self.node.clone(), self.bells.clone()));
+                    route
+                        .watchers
+                        .spawn(probe(Arc::downgrade(self), partition, route.failure.clone()));
                 }
             }
             routes.primaries.push(route);
@@ -187,13 +221,25 @@ impl Router {
                 }
                 (None, ..) => Health::Ok,
             };
-            Shard { name, replicas: route.replicas, health }
+            Shard {
+                name,
+                replicas: route.replicas,
+                health,
+            }
         };
-        let mut shards: Vec<_> =
-            routes.primaries.iter().filter(|route| !route.partitions.is_empty()).map(shard).collect();
+        let mut shards: Vec<_> = routes
+            .primaries
+            .iter()
+            .filter(|route| !route.partitions.is_empty())
+            .map(shard)
+            .collect();
         if routes.owners.contains(&None) {
             let health = Health::Unready("some Redis slots have no primary".into());
-            shards.push(Shard { name: "unassigned".into(), replicas: 0, health });
+            shards.push(Shard {
+                name: "unassigned".into(),
+                replicas: 0,
+                health,
+            });
         }
         shards
     }

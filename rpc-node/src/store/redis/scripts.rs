@@ -15,7 +15,10 @@ impl Script {
     fn new(file: &str) -> Self {
         let (shebang, body) = file.split_once('\n').expect("a script starts with its flags");
         let source = [shebang.trim_end(), include_str!("scripts/common.lua"), body].join("\n");
-        Self { hash: redis::Script::new(&source).get_hash().to_owned(), source }
+        Self {
+            hash: redis::Script::new(&source).get_hash().to_owned(),
+            source,
+        }
     }
 
     /// A call that still lacks its arguments.
@@ -43,7 +46,19 @@ macro_rules! scripts {
         }
     };
 }
-scripts!(append, read, erase, put_chunk, seal_snapshot, mark_present, present, probe, claim, settle, survey);
+scripts!(
+    append,
+    read,
+    erase,
+    put_chunk,
+    seal_snapshot,
+    mark_present,
+    present,
+    probe,
+    claim,
+    settle,
+    survey
+);
 
 /// The braces are the hash tag that puts a partition's keys in one slot.
 pub(super) fn key(partition: u8, name: impl Display) -> String {

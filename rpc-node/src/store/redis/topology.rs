@@ -50,7 +50,10 @@ impl Topology {
             match found.into_iter().chain(failed).next().expect("there is a seed") {
                 (seed, Ok(info)) => break (seed.clone(), info),
                 (seed, Err(error)) if attempt == START_ATTEMPTS => {
-                    bail!("cannot reach Redis at {} ({error}): start it, or correct --redis", seed.addr())
+                    bail!(
+                        "cannot reach Redis at {} ({error}): start it, or correct --redis",
+                        seed.addr()
+                    )
                 }
                 _ => attempt += 1,
             }
@@ -63,10 +66,22 @@ impl Topology {
             "Redis at {} is not a cluster: give --redis its primary alone",
             seed.addr()
         );
-        let mut topology = Self { seeds, clustered, members: Vec::new(), connections: HashMap::new(), turn: 0 };
-        let primaries =
-            topology.look().await.context("cannot read Redis's layout; check that --redis names a primary")?;
-        for (server, info) in topology.members.iter().zip(join_all(topology.members.iter().map(describe)).await) {
+        let mut topology = Self {
+            seeds,
+            clustered,
+            members: Vec::new(),
+            connections: HashMap::new(),
+            turn: 0,
+        };
+        let primaries = topology
+            .look()
+            .await
+            .context("cannot read Redis's layout; check that --redis names a primary")?;
+        for (server, info) in topology
+            .members
+            .iter()
+            .zip(join_all(topology.members.iter().map(describe)).await)
+        {
             // One that is down is for the health checks to report.
             info.map_or(Ok(()), |info| ensure_fit(server, &info))?;
         }
@@ -77,8 +92,15 @@ impl Topology {
     /// The next is asked too if one is slow, since a frozen member is just when a quick answer matters.
     pub(super) async fn look(&mut self) -> anyhow::Result<Vec<Primary>> {
         let name = |server: &ConnectionInfo| server.addr().to_string();
-        let mut known: Vec<_> = self.members.iter().chain(&self.seeds).cloned().unique_by(name).collect();
-        self.connections.retain(|kept, _| known.iter().any(|server| name(server) == *kept));
+        let mut known: Vec<_> = self
+            .members
+            .iter()
+            .chain(&self.seeds)
+            .cloned()
+            .unique_by(name)
+            .collect();
+        self.connections
+            .retain(|kept, _| known.iter().any(|server| name(server) == *kept));
         self.turn = (self.turn + 1) % known.len();
         known.rotate_left(self.turn);
         let (topology, failed) = (&*self, Mutex::new(Vec::new()));
@@ -86,7 +108,10 @@ impl Topology {
             let failed = &failed;
             Box::pin(async move {
                 tokio::time::sleep(HEAD_START * place).await;
-                let answer = topology.ask(server).await.inspect_err(|_| failed.lock().push(name(server)));
+                let answer = topology
+                    .ask(server)
+                    .await
+                    .inspect_err(|_| failed.lock().push(name(server)));
                 answer.map(|answer| (server, answer))
             })
         });
@@ -104,32 +129,50 @@ impl Topology {
             None => connect(server, answering_within(ANSWER_TIMEOUT)).await?,
         };
         let layout = if self.clustered {
-            self.read_slots(server, redis::cmd("CLUSTER").arg("SLOTS").query_async(&mut connection).await?)?
+            self.read_slots(
+                server,
+                redis::cmd("CLUSTER").arg("SLOTS").query_async(&mut connection).await?,
+            )?
         } else {
-            let info = redis::cmd("INFO").arg("replication").query_async(&mut connection).await?;
-            Layout { primaries: vec![by_its_own_account(server, &info, (0..=u8::MAX).collect())?], members: Vec::new() }
+            let info = redis::cmd("INFO")
+                .arg("replication")
+                .query_async(&mut connection)
+                .await?;
+            Layout {
+                primaries: vec![by_its_own_account(server, &info, (0..=u8::MAX).collect())?],
+                members: Vec::new(),
+            }
         };
         Ok((connection, layout))
     }
 
     /// Each range is its first and last slot, then its primary and its replicas, each as host, port and more.
     fn read_slots(&self, informant: &ConnectionInfo, ranges: Vec<Vec<Value>>) -> anyhow::Result<Layout> {
-        let partitions: HashMap<_, _> =
-            (0..=u8::MAX).map(|partition| (Slot::for_key(key(partition, "")), partition)).collect();
+        let partitions: HashMap<_, _> = (0..=u8::MAX)
+            .map(|partition| (Slot::for_key(key(partition, "")), partition))
+            .collect();
         let (mut primaries, mut members) = (Vec::<Primary>::new(), Vec::new());
         for range in &ranges {
-            let [first, last, servers @ ..] = &range[..] else { bail!("a slot range is cut short") };
+            let [first, last, servers @ ..] = &range[..] else {
+                bail!("a slot range is cut short")
+            };
             let server = |server: &Value| {
                 let [host, port, ..] = server.as_sequence().unwrap_or_default() else {
                     bail!("a member has no address")
                 };
                 let host: Option<String> = from_redis_value_ref(host)?;
-                Ok(member(informant, &host.unwrap_or_default(), from_redis_value_ref(port)?))
+                Ok(member(
+                    informant,
+                    &host.unwrap_or_default(),
+                    from_redis_value_ref(port)?,
+                ))
             };
             let servers = servers.iter().map(server).collect::<anyhow::Result<Vec<_>>>()?;
             let slots = (from_redis_value_ref::<u16>(first)?..=from_redis_value_ref(last)?).filter_map(Slot::new);
             let owned = slots.filter_map(|slot| partitions.get(&slot).copied());
-            let [primary, replicas @ ..] = &servers[..] else { continue };
+            let [primary, replicas @ ..] = &servers[..] else {
+                continue;
+            };
             match primaries.iter_mut().find(|known| known.server.addr() == primary.addr()) {
                 Some(known) => known.partitions.extend(owned),
                 None => {
@@ -143,7 +186,11 @@ impl Topology {
             }
         }
         // A member that has been reset knows no slots, while the others still do.
-        ensure!(!members.is_empty() || self.members.is_empty(), "{} lists no slots", informant.addr());
+        ensure!(
+            !members.is_empty() || self.members.is_empty(),
+            "{} lists no slots",
+            informant.addr()
+        );
         Ok(Layout { primaries, members })
     }
 }
@@ -154,26 +201,42 @@ pub(super) async fn newcomer(server: &ConnectionInfo) -> anyhow::Result<Primary>
 }
 
 fn by_its_own_account(server: &ConnectionInfo, info: &InfoDict, partitions: Vec<u8>) -> anyhow::Result<Primary> {
-    ensure!(info.get::<String>("role").as_deref() != Some("slave"), "{} is a replica", server.addr());
+    ensure!(
+        info.get::<String>("role").as_deref() != Some("slave"),
+        "{} is a replica",
+        server.addr()
+    );
     let replicas = (0..).map_while(|index| info.get::<String>(&format!("slave{index}")));
     let replicas = replicas.filter(|replica| replica.contains("state=online")).count();
-    Ok(Primary { server: server.clone(), replicas, partitions })
+    Ok(Primary {
+        server: server.clone(),
+        replicas,
+        partitions,
+    })
 }
 
 async fn describe(server: &ConnectionInfo) -> RedisResult<InfoDict> {
-    redis::cmd("INFO").query_async(&mut connect(server, answering_within(ANSWER_TIMEOUT)).await?).await
+    redis::cmd("INFO")
+        .query_async(&mut connect(server, answering_within(ANSWER_TIMEOUT)).await?)
+        .await
 }
 
 /// Through INFO, because managed services block CONFIG.
 fn ensure_fit(server: &ConnectionInfo, info: &InfoDict) -> anyhow::Result<()> {
     let address = server.addr();
-    if let Some(policy) = info.get::<String>("maxmemory_policy").filter(|policy| policy != "noeviction") {
+    if let Some(policy) = info
+        .get::<String>("maxmemory_policy")
+        .filter(|policy| policy != "noeviction")
+    {
         bail!(
             "Redis at {address} has maxmemory-policy {policy}, which could drop sessions: set maxmemory-policy noeviction"
         );
     }
     let version = info.get::<String>("redis_version").unwrap_or_default();
     let major = version.split('.').next().and_then(|major| major.parse::<u32>().ok());
-    ensure!(major.is_none_or(|major| major >= 7), "Redis at {address} is version {version}: use 7.0 or later");
+    ensure!(
+        major.is_none_or(|major| major >= 7),
+        "Redis at {address} is version {version}: use 7.0 or later"
+    );
     Ok(())
 }
