@@ -18,6 +18,7 @@ const FLAKY_RATIO: f64 = 0.06;
 /// Those two lapse this long after their last sign, so that past trouble does not excuse a quiet queue for ever.
 const MEMORY: Duration = Duration::from_secs(15);
 const LONGEST_BACKOFF_STEPS: u32 = 60;
+const LONGEST_STEPS_WHEN_SPENT: u32 = 3600;
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(3600);
 
 /// When a job is retried, and when it is given up.
@@ -25,10 +26,13 @@ const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(3600);
 pub struct RetryPolicy {
     /// Failures of its own that dead-letter a job. The default is 5.
     pub max_attempts: u32,
+    /// Until this age, only a [`Outcome::BadMessage`] dead-letters a job. The default is zero.
+    pub min_age: Duration,
     /// The age from which any failure dead-letters a job. The default is 72 hours.
     pub max_age: Duration,
     /// The wait after a first failure, 1 second by default. It doubles with each spent attempt, or grows by this much
-    /// with each excused failure, up to 60 times this. Jitter takes off up to half.
+    /// with each excused failure, up to 60 times this, or 3,600 times once `max_attempts` are spent. Jitter takes off up
+    /// to half.
     pub first_delay: Duration,
 }
 
@@ -36,6 +40,7 @@ impl Default for RetryPolicy {
     fn default() -> Self {
         Self {
             max_attempts: 5,
+            min_age: Duration::ZERO,
             max_age: Duration::from_secs(72 * 3600),
             first_delay: Duration::from_secs(1),
         }
@@ -139,10 +144,17 @@ impl Retries {
             attempts.excused = attempts.excused.saturating_add(1);
             attempts.excused
         };
-        if (own_fault && attempts.spent >= self.policy.max_attempts) || age >= self.policy.max_age {
+        let is_spent = own_fault && attempts.spent >= self.policy.max_attempts;
+        let is_old_enough = age >= self.policy.min_age || outcome == Outcome::BadMessage;
+        if (is_spent && is_old_enough) || age >= self.policy.max_age {
             return Settlement::Dead;
         }
-        let backoff = self.policy.first_delay.saturating_mul(steps.min(LONGEST_BACKOFF_STEPS));
+        let longest = if is_spent {
+            LONGEST_STEPS_WHEN_SPENT
+        } else {
+            LONGEST_BACKOFF_STEPS
+        };
+        let backoff = self.policy.first_delay.saturating_mul(steps.min(longest));
         let jittered = backoff / 1000 * rng.random_range(500..=1000);
         let delay = jittered.saturating_add(outcome.retry_after().min(LONGEST_RETRY_AFTER));
         Settlement::Retry { delay, attempts }

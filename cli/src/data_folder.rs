@@ -2,7 +2,7 @@
 
 use std::fs::{DirBuilder, OpenOptions};
 use std::io::{ErrorKind, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use plenum_ops::secrets;
@@ -19,13 +19,14 @@ pub(crate) struct DataFolder {
 impl DataFolder {
     /// For a command that has no `--data-dir`.
     pub(crate) fn from_environment() -> Self {
+        let given = std::env::var_os("PLENUM_DATA_DIR").filter(|path| !path.is_empty());
         Self {
-            data_dir: std::env::var_os("PLENUM_DATA_DIR").unwrap_or(DEFAULT.into()).into(),
+            data_dir: given.unwrap_or(DEFAULT.into()).into(),
         }
     }
 
-    pub(crate) fn database(&self) -> anyhow::Result<PathBuf> {
-        self.create().map(|()| self.data_dir.join("plenum.redb"))
+    pub(crate) fn path(&self) -> &Path {
+        &self.data_dir
     }
 
     /// The secret in the environment, or else the one that was made here.
@@ -42,7 +43,8 @@ impl DataFolder {
             return Ok(secret);
         }
         self.create()?;
-        let (secret, path) = (new_secret(), self.secret_file(name));
+        let secret = new_secret();
+        let path = self.secret_file(name);
         let mut options = OpenOptions::new();
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
@@ -73,7 +75,7 @@ impl DataFolder {
             .join(name.trim_start_matches("PLENUM_").to_lowercase().replace('_', "-"))
     }
 
-    fn create(&self) -> anyhow::Result<()> {
+    pub(crate) fn create(&self) -> anyhow::Result<()> {
         let mut builder = DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);

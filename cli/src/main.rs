@@ -1,10 +1,13 @@
 //! The `plenum` program: the all-in-one server, the load simulator and the operator's commands.
 
+mod backup;
 mod data_folder;
 mod operator;
+mod output;
 mod queue;
 mod serve;
 mod session;
+mod welcome;
 
 use std::process::ExitCode;
 
@@ -36,19 +39,30 @@ enum Command {
     Session(session::Sessions),
     /// Show the background queues, and deal with dead letters; needs PLENUM_SECRET
     Queue(queue::Queues),
+    /// Write every session of a running deployment to one file; needs PLENUM_SECRET
+    Backup(backup::Backup),
+    /// Load a backup into a running deployment, overwriting no session; needs PLENUM_SECRET
+    Restore(backup::Restore),
 }
 
 fn main() -> ExitCode {
     let cli: Cli = plenum_ops::parse_flags();
     cli.completions.print_if_asked::<Cli>();
-    let outcome = match cli.command.unwrap_or(Command::Serve(Box::new(cli.serve))) {
-        Command::Serve(serve) => serve.run(),
-        Command::Session(sessions) => operator::block_on(sessions.run()),
-        Command::Queue(queues) => operator::block_on(queues.run()),
+    let command = cli.command.unwrap_or(Command::Serve(Box::new(cli.serve)));
+    plenum_ops::exit(run(command))
+}
+
+fn run(command: Command) -> anyhow::Result<ExitCode> {
+    match command {
+        Command::Serve(serve) => serve.run()?,
+        Command::Session(sessions) => operator::block_on(sessions.run())?,
+        Command::Queue(queues) => operator::block_on(queues.run())?,
+        Command::Backup(backup) => return operator::block_on(backup.run()),
+        Command::Restore(restore) => return operator::block_on(restore.run()),
         Command::Load(options) => {
-            let api_key = data_folder::DataFolder::from_environment().existing_secret(secrets::API_KEY);
-            return plenum_ops::exit(api_key.and_then(|api_key| plenum_load::run(*options, api_key)));
+            let api_key = data_folder::DataFolder::from_environment().existing_secret(secrets::API_KEY)?;
+            return plenum_load::run(*options, api_key);
         }
-    };
-    plenum_ops::exit(outcome.map(|()| ExitCode::SUCCESS))
+    }
+    Ok(ExitCode::SUCCESS)
 }

@@ -1,9 +1,12 @@
 //! `plenum queue`: the background queues and their dead letters.
 
-use plenum_client::{Client, Method};
-use plenum_proto::SessionId;
+use plenum_api::answers::Changed;
+use plenum_api::operator::{DeadLetters, QueueList};
+use plenum_api::text::printable;
+use plenum_client::Method;
 
-use crate::operator::Deployment;
+use crate::operator::{Deployment, Operator};
+use crate::output::print_json;
 
 /// The most dead letters that one request deals with.
 const BATCH: u64 = 1000;
@@ -20,7 +23,7 @@ pub(crate) struct Queues {
 enum Command {
     /// Show each queue's backlog, oldest job and dead letters (the default)
     Show,
-    /// Print up to 1,000 dead letters, as a line of JSON each
+    /// Print up to 1,000 dead letters, as a line of JSON each, with its last failure
     List(Named),
     /// Queue the dead letters again
     Redrive(Named),
@@ -37,55 +40,57 @@ struct Named {
 
 impl Queues {
     pub(crate) async fn run(self) -> anyhow::Result<()> {
-        let client = self.deployment.as_operator(SessionId::default())?;
-        let path = |named: &Named, last| format!("/v1/operator/queues/{}/{last}", named.queue);
+        let operator = self.deployment.operator()?;
         match self.command.unwrap_or(Command::Show) {
-            Command::Show => {
-                let shown = client.request(Method::GET, "/v1/operator/queues").send().await?;
-                println!(
-                    "{:<10} {:>10} {:>12} {:>12}",
-                    "queue", "backlog", "oldest (s)", "dead letters"
-                );
-                for queue in shown["queues"].as_array().into_iter().flatten() {
-                    let [backlog, oldest, dead] =
-                        ["backlog", "oldest_seconds", "dead"].map(|field| queue[field].to_string());
-                    println!(
-                        "{:<10} {backlog:>10} {oldest:>12} {dead:>12}",
-                        queue["name"].as_str().unwrap_or_default()
-                    );
+            Command::Show => show(&operator).await?,
+            Command::List(named) => {
+                let request = operator.for_deployment().request(Method::GET, &named.path("dead"));
+                let letters: DeadLetters = request.parse().await?;
+                for letter in &letters.jobs {
+                    print_json(letter)?;
                 }
             }
-            Command::List(named) => {
-                let listed = client.request(Method::GET, &path(&named, "dead")).send().await?;
-                listed["jobs"]
-                    .as_array()
-                    .into_iter()
-                    .flatten()
-                    .for_each(|job| println!("{job}"));
-            }
             Command::Redrive(named) => {
-                println!(
-                    "Redrove {}.",
-                    clear(&client, Method::POST, &path(&named, "redrive")).await?
-                )
+                let count = clear(&operator, Method::POST, &named.path("redrive")).await?;
+                println!("Redrove {count}.");
             }
             Command::Purge(named) => {
-                println!(
-                    "Purged {}.",
-                    clear(&client, Method::DELETE, &path(&named, "dead")).await?
-                )
+                let count = clear(&operator, Method::DELETE, &named.path("dead")).await?;
+                println!("Purged {count}.");
             }
         }
         Ok(())
     }
 }
 
-async fn clear(client: &Client, method: Method, path: &str) -> anyhow::Result<u64> {
+impl Named {
+    fn path(&self, last: &str) -> String {
+        format!("/v1/operator/queues/{}/{last}", self.queue)
+    }
+}
+
+async fn show(operator: &Operator) -> anyhow::Result<()> {
+    let request = operator.for_deployment().request(Method::GET, "/v1/operator/queues");
+    let list: QueueList = request.parse().await?;
+    println!(
+        "{:<10} {:>10} {:>12} {:>12}",
+        "queue", "backlog", "oldest (s)", "dead letters"
+    );
+    for queue in list.queues {
+        let name = printable(&queue.name);
+        println!(
+            "{name:<10} {:>10} {:>12} {:>12}",
+            queue.backlog, queue.oldest_seconds, queue.dead
+        );
+    }
+    Ok(())
+}
+
+async fn clear(operator: &Operator, method: Method, path: &str) -> anyhow::Result<u64> {
     let mut total = 0;
     loop {
-        let changed = client.request(method.clone(), path).send().await?["changed"]
-            .as_u64()
-            .unwrap_or(0);
+        let request = operator.for_deployment().request(method.clone(), path);
+        let Changed { changed } = request.parse().await?;
         total += changed;
         if changed < BATCH {
             return Ok(total);

@@ -1,16 +1,16 @@
-//! The all-in-one: the same gateway and node as a fleet has, joined by the same link, over loopback.
+//! The all-in-one: the same gateway and node as a fleet has, joined by the same link, in memory.
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
-use plenum_gateway::{Source, lan_address};
-use plenum_ops::{Admin, Health, TelemetryOptions, secrets};
+use plenum_gateway::Source;
+use plenum_ops::{TelemetryOptions, secrets};
 use plenum_rpc_node::store::{EmbeddedStore, RedisOptions, RedisStore, Store};
-use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use crate::data_folder::{DataFolder, new_secret};
+use crate::welcome::Welcome;
 
 #[derive(clap::Args)]
 pub(crate) struct Serve {
@@ -40,66 +40,40 @@ pub(crate) struct Serve {
     telemetry: TelemetryOptions,
 }
 
-/// What to tell the person who started it.
-struct Welcome {
-    scheme: &'static str,
-    public_url: Option<String>,
-    /// Absent for a key that was supplied, which is never printed.
-    made_key: Option<String>,
-}
-
 impl Serve {
     pub(crate) fn run(self) -> anyhow::Result<()> {
-        let own = |name| {
-            if self.in_memory {
-                Ok(new_secret())
-            } else {
-                self.folder.own_secret(name)
-            }
+        let secret = match secrets::optional(secrets::FLEET)? {
+            Some(secret) => secret,
+            None => self.own_secret(secrets::FLEET)?,
         };
-        let keyring = secrets::keyring(&secrets::optional(secrets::FLEET)?.map_or_else(|| own(secrets::FLEET), Ok)?)?;
+        let keyring = secrets::keyring(&secret)?;
         let supplied_key = secrets::optional(secrets::API_KEY)?;
-        let api_key = supplied_key.clone().map_or_else(|| own(secrets::API_KEY), Ok)?;
-        let welcome = Welcome {
-            scheme: if self.gateway.tls_cert.is_some() {
-                "https"
-            } else {
-                "http"
-            },
-            public_url: self
-                .gateway
-                .public_url
-                .as_ref()
-                .map(|url| url.as_str().trim_end_matches('/').to_owned()),
-            made_key: supplied_key.is_none().then(|| api_key.clone()),
+        let api_key = match supplied_key.clone() {
+            Some(key) => secrets::checked_api_key(key)?,
+            None => self.own_secret(secrets::API_KEY)?,
         };
-        let webhook_secret = self.node.webhook_secret()?;
+        let welcome = Welcome::new(&self.gateway, supplied_key.is_none().then(|| api_key.clone()));
+        let (dialer, link) = plenum_ops::link::in_process();
         let node = plenum_rpc_node::Config {
+            webhook_secret: self.node.webhook_secret()?,
             options: self.node,
             keyring: keyring.clone(),
-            webhook_secret,
-            tls: None,
+        };
+        let gateway = plenum_gateway::Config {
+            options: self.gateway,
+            // Only a name for `/status`: nothing listens there.
+            nodes: Source::Fixed(vec![(Ipv4Addr::LOCALHOST.to_string(), 0)]),
+            dns_server: None,
+            dialer,
+            keyring,
+            api_key,
+            linger: Duration::ZERO,
         };
 
         plenum_ops::serve("plenum", &self.telemetry, self.admin_listen, async |admin, stop| {
             let public = plenum_ops::bind(self.listen, "public", "--listen")?;
-            let store: Arc<dyn Store> = match (self.in_memory, self.redis.redis.is_empty()) {
-                (true, _) => Arc::new(EmbeddedStore::in_memory()?),
-                (_, true) => Arc::new(EmbeddedStore::open(&self.folder.database()?)?),
-                (_, false) => Arc::new(RedisStore::connect(&self.redis).await?),
-            };
-            let link = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-            let nodes = Source::Fixed(vec![(Ipv4Addr::LOCALHOST.to_string(), link.local_addr()?.port())]);
-            let (options, linger, listening) = (self.gateway, Duration::ZERO, public.local_addr()?);
-            let gateway = plenum_gateway::Config {
-                options,
-                nodes,
-                dns_server: None,
-                link_tls: None,
-                keyring,
-                api_key,
-                linger,
-            };
+            let listening = public.local_addr()?;
+            let store = open_store(self.in_memory, &self.redis, &self.folder).await?;
             // The node stops after the gateway, so that the last requests are served.
             let stop_node = CancellationToken::new();
             let gateway = async {
@@ -115,29 +89,29 @@ impl Serve {
             tokio::try_join!(node, gateway, welcome).map(drop)
         })
     }
+
+    fn own_secret(&self, name: &str) -> anyhow::Result<String> {
+        if self.in_memory {
+            return Ok(new_secret());
+        }
+        self.folder.own_secret(name)
+    }
 }
 
-impl Welcome {
-    async fn print_when_ready(self, admin: &Admin, listening: SocketAddr) {
-        while matches!(admin.survey().0, Health::Unready(_)) {
-            tokio::time::sleep(Duration::from_millis(10)).await;
-        }
-        let site = |host: String| self.public_url.clone().unwrap_or(format!("{}://{host}", self.scheme));
-        let here = site(if listening.ip().is_unspecified() {
-            format!("localhost:{}", listening.port())
-        } else {
-            listening.to_string()
-        });
-        let key = self
-            .made_key
-            .as_ref()
-            .map_or(" (it asks for your API key)".into(), |key| format!("#key={key}"));
-        let phones = match lan_address(listening) {
-            None if self.public_url.is_none() => {
-                "nowhere yet: this machine is on no network, or --listen is loopback".into()
-            }
-            address => site(address.unwrap_or(listening).to_string()),
-        };
-        println!("\nPlenum is ready.\n\n  Create a session:  {here}/create{key}\n  Phones join at:    {phones}\n");
+async fn open_store(in_memory: bool, redis: &RedisOptions, folder: &DataFolder) -> anyhow::Result<Arc<dyn Store>> {
+    if in_memory {
+        return Ok(Arc::new(EmbeddedStore::in_memory()?));
     }
+    if redis.redis.is_empty() {
+        folder.create()?;
+        return Ok(Arc::new(EmbeddedStore::open(folder.path())?));
+    }
+    if EmbeddedStore::has_used(folder.path()) {
+        tracing::warn!(
+            "the sessions in {} are not served with --redis: to move them, start without it and run \
+             `plenum backup FILE`, then start with it and run `plenum restore FILE`",
+            folder.path().display()
+        );
+    }
+    Ok(Arc::new(RedisStore::connect(redis).await?))
 }

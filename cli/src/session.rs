@@ -1,13 +1,15 @@
 //! `plenum session`: what an operator does to sessions.
 
-use std::io::Write;
+use anyhow::{Context, anyhow};
+use plenum_api::answers::{AccessLink, NewSession};
+use plenum_api::operator::FoundSession;
+use plenum_api::text::printable;
+use plenum_api::{SessionCode, SessionId};
+use plenum_client::{Method, Request};
+use serde_json::json;
 
-use anyhow::Context;
-use plenum_client::{Client, Method};
-use plenum_proto::{SessionCode, SessionId};
-use serde_json::{Value, json};
-
-use crate::operator::Deployment;
+use crate::operator::{Deployment, Operator};
+use crate::output::{Format, Printer};
 
 #[derive(clap::Args)]
 pub(crate) struct Sessions {
@@ -38,8 +40,8 @@ enum Command {
         #[command(flatten)]
         session: Named,
         /// JSON also holds the session and its polls
-        #[arg(long, value_parser = ["csv", "json"], default_value = "csv")]
-        format: String,
+        #[arg(long, value_enum, default_value = "csv")]
+        format: Format,
     },
     /// Erase a session for good; needs PLENUM_SECRET
     Erase(Named),
@@ -64,45 +66,32 @@ impl Sessions {
                 json,
             } => {
                 let body = json!({"title": title, "moderation": moderation, "ttl_seconds": ttl_seconds});
-                let made = self
-                    .deployment
-                    .as_creator()?
-                    .request(Method::POST, "/v1/sessions")
-                    .json(&body)
-                    .send()
-                    .await?;
-                if json {
-                    println!("{made:#}");
-                } else {
-                    for (label, field) in [("Id", "id"), ("Code", "code"), ("Join", "join_url"), ("Owner", "url")] {
-                        println!("{label:6} {}", text(&made, field)?);
-                    }
-                }
+                let request = self.deployment.creator()?.request(Method::POST, "/v1/sessions");
+                let made = request.json(&body).solving_challenges().parse().await?;
+                print_new(&made, json)?;
             }
             Command::Export { session, format } => {
-                let (client, path) = session.open(&self.deployment).await?;
-                let mut file = client
-                    .request(Method::GET, &format!("{path}/export?format={format}"))
-                    .response()
-                    .await?;
+                let route = match format {
+                    Format::Csv => "/export?format=csv",
+                    Format::Json => "/export?format=json",
+                };
+                let request = session.request(&self.deployment, Method::GET, route).await?;
+                let mut file = request.response().await?;
+                let mut printer = Printer::new(std::io::stdout(), format);
                 while let Some(piece) = file.chunk().await.context("the export was cut short; run it again")? {
-                    std::io::stdout().write_all(&piece)?;
+                    printer.print(&piece)?;
                 }
-                std::io::stdout().flush()?;
+                printer.finish()?;
             }
             Command::Erase(session) => {
-                let (client, path) = session.open(&self.deployment).await?;
-                client.request(Method::DELETE, &path).send().await?;
+                let request = session.request(&self.deployment, Method::DELETE, "").await?;
+                request.send().await?;
                 println!("Erased.");
             }
             Command::Reissue(session) => {
-                let (client, path) = session.open(&self.deployment).await?;
-                let link = client
-                    .request(Method::POST, &format!("{path}/links"))
-                    .json(&json!({"role": "owner"}))
-                    .send()
-                    .await?;
-                println!("{}", text(&link, "url")?);
+                let request = session.request(&self.deployment, Method::POST, "/links").await?;
+                let link: AccessLink = request.json(&json!({"role": "owner"})).parse().await?;
+                println!("{}", printable(&link.url));
             }
         }
         Ok(())
@@ -110,28 +99,37 @@ impl Sessions {
 }
 
 impl Named {
-    /// A client that may act on the session, and the session's path. A code may be typed with spaces and no quotes.
-    async fn open(&self, deployment: &Deployment) -> anyhow::Result<(Client, String)> {
+    /// A request for a route under the session.
+    async fn request(&self, deployment: &Deployment, method: Method, route: &str) -> anyhow::Result<Request> {
+        let operator = deployment.operator()?;
+        let id = self.id(&operator).await?;
+        Ok(operator
+            .for_session(id)
+            .request(method, &format!("/v1/sessions/{id}{route}")))
+    }
+
+    /// A code may be typed with spaces and no quotes.
+    async fn id(&self, operator: &Operator) -> anyhow::Result<SessionId> {
         let typed = self.parts.concat();
-        let id = match SessionId::parse(&typed.trim().to_lowercase()) {
-            Some(id) => id,
-            None => {
-                let code = SessionCode::parse(&typed)
-                    .map_err(|problem| anyhow::anyhow!("give a session's id or code. {}", problem.detail))?;
-                let finder = deployment.as_operator(SessionId::default())?;
-                let found = finder
-                    .request(Method::GET, &format!("/v1/operator/codes/{code}"))
-                    .send()
-                    .await?;
-                SessionId::parse(text(&found, "session_id")?).context("the server gave a strange id")?
-            }
-        };
-        Ok((deployment.as_operator(id)?, format!("/v1/sessions/{id}")))
+        if let Some(id) = SessionId::parse(&typed.trim().to_lowercase()) {
+            return Ok(id);
+        }
+        let code = SessionCode::parse(&typed);
+        let code = code.map_err(|problem| anyhow!("give a session's id or code. {}", problem.detail))?;
+        let path = format!("/v1/operator/codes/{code}");
+        let found: FoundSession = operator.for_deployment().request(Method::GET, &path).parse().await?;
+        Ok(found.session_id)
     }
 }
 
-fn text<'a>(answer: &'a Value, field: &str) -> anyhow::Result<&'a str> {
-    answer[field]
-        .as_str()
-        .with_context(|| format!("the answer has no `{field}`; is --url a Plenum server?"))
+fn print_new(made: &NewSession, as_json: bool) -> anyhow::Result<()> {
+    if as_json {
+        println!("{}", printable(&serde_json::to_string_pretty(made)?));
+        return Ok(());
+    }
+    println!("Id     {}", made.id);
+    println!("Code   {}", made.invitation.code);
+    println!("Join   {}", printable(&made.invitation.join_url));
+    println!("Owner  {}", printable(&made.url));
+    Ok(())
 }

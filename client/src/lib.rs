@@ -1,12 +1,17 @@
-//! A Rust client for Plenum. Bodies and frames are plain JSON values, so it serves any release of the API.
+//! A Rust client for Plenum. Bodies and frames come as plain JSON values, or as the types of `plenum-api`.
 
+mod request;
 mod socket;
+mod watcher;
 
+use std::net::IpAddr;
 use std::time::Duration;
 
-pub use reqwest::Method;
-use serde_json::Value;
+use plenum_api::{ErrorCode, Screen};
+pub use request::Request;
+pub use reqwest::{Body, Method};
 pub use socket::{Socket, SocketError};
+pub use watcher::Watcher;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const READ_TIMEOUT: Duration = Duration::from_secs(60);
@@ -29,14 +34,20 @@ pub enum Error {
 impl Error {
     /// Whether to send the request again, under the same key.
     pub fn is_transient(&self) -> bool {
-        matches!(
-            self,
-            Self::Unanswered(_)
-                | Self::Refused {
-                    status: 429 | 502..=504,
-                    ..
-                }
-        )
+        match self {
+            Self::Unanswered(_) => true,
+            Self::Refused { status, .. } => {
+                matches!(status, 429 | 502..=504) && self.code() != Some(ErrorCode::SessionDamaged)
+            }
+        }
+    }
+
+    /// The refusal's code, if this release knows it.
+    pub fn code(&self) -> Option<ErrorCode> {
+        match self {
+            Self::Refused { code, .. } => ErrorCode::parse(code),
+            Self::Unanswered(_) => None,
+        }
     }
 }
 
@@ -48,12 +59,11 @@ pub struct Client {
     token: Option<String>,
 }
 
-#[must_use]
-pub struct Request(reqwest::RequestBuilder);
-
 impl Client {
+    /// Uses the environment's proxy, except for this machine's own addresses, which no proxy could reach.
     pub fn new(url: &str) -> Result<Self, Error> {
-        Self::with(url, reqwest::Client::builder())
+        let http = reqwest::Client::builder();
+        Self::with(url, if is_loopback(url) { http.no_proxy() } else { http })
     }
 
     /// For a client that needs its own certificates or proxy.
@@ -82,66 +92,60 @@ impl Client {
     }
 
     pub fn request(&self, method: Method, path: &str) -> Request {
-        let request = self.http.request(method, format!("{}{path}", self.url));
-        Request(
-            self.token
-                .iter()
-                .fold(request, |request, token| request.bearer_auth(token)),
-        )
+        let mut request = self.http.request(method, format!("{}{path}", self.url));
+        if let Some(token) = &self.token {
+            request = request.bearer_auth(token);
+        }
+        Request::new(request)
     }
 
     pub async fn socket(&self) -> Result<Socket, Error> {
         Socket::open(self.request(Method::GET, "/v1/ws")).await
     }
+
+    /// Opens this token's stream. A `screen` from an earlier [`Watcher`] resumes where that one stopped.
+    pub async fn watch(&self, screen: Screen) -> Result<Watcher, SocketError> {
+        let token = self.token.as_deref().unwrap_or_default();
+        Watcher::subscribe(self.socket().await?, token, screen).await
+    }
 }
 
-impl Request {
-    pub fn json(self, body: &Value) -> Self {
-        Self(self.0.json(body))
+fn is_loopback(url: &str) -> bool {
+    let Ok(url) = reqwest::Url::parse(url) else {
+        return false;
+    };
+    let host = url.host_str().unwrap_or_default();
+    match host.trim_matches(['[', ']']).parse::<IpAddr>() {
+        Ok(address) => address.to_canonical().is_loopback(),
+        Err(_) => host.trim_end_matches('.').rsplit('.').next() == Some("localhost"),
     }
+}
 
-    pub fn body(self, body: impl Into<reqwest::Body>) -> Self {
-        Self(self.0.body(body))
-    }
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-    pub fn header(self, name: &str, value: &str) -> Self {
-        Self(self.0.header(name, value))
-    }
-
-    pub fn key(self, idempotency_key: &str) -> Self {
-        self.header("idempotency-key", idempotency_key)
-    }
-
-    /// The answer's JSON, or `null` if it has no body.
-    pub async fn send(self) -> Result<Value, Error> {
-        let response = self.response().await?;
-        Ok(if response.status() == reqwest::StatusCode::NO_CONTENT {
-            Value::Null
-        } else {
-            response.json().await?
-        })
-    }
-
-    /// The answer with its body still unread, for files and streams.
-    pub async fn response(self) -> Result<reqwest::Response, Error> {
-        let response = self.0.send().await?;
-        let status = response.status();
-        if !status.is_client_error() && !status.is_server_error() {
-            return Ok(response);
+    #[test]
+    fn only_this_machine_is_loopback() {
+        for host in [
+            "localhost",
+            "LocalHost.",
+            "a.localhost",
+            "127.0.0.1",
+            "127.9.8.7",
+            "[::1]",
+            "[::ffff:127.0.0.1]",
+        ] {
+            assert!(is_loopback(&format!("http://{host}:8080/")), "{host}");
         }
-        let seconds = response
-            .headers()
-            .get("retry-after")
-            .and_then(|value| value.to_str().ok()?.parse().ok());
-        // A proxy's error has no such body.
-        let problem: Value = response.json().await.unwrap_or_default();
-        Err(Error::Refused {
-            status: status.as_u16(),
-            code: problem["code"].as_str().unwrap_or_default().to_owned(),
-            detail: problem["detail"]
-                .as_str()
-                .map_or_else(|| format!("the server answered {status}"), str::to_owned),
-            retry_after: seconds.map(Duration::from_secs),
-        })
+        for host in [
+            "localhost.example",
+            "notlocalhost",
+            "127.0.0.1.example",
+            "192.0.2.1",
+            "[2001:db8::1]",
+        ] {
+            assert!(!is_loopback(&format!("http://{host}:8080/")), "{host}");
+        }
     }
 }

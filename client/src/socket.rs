@@ -1,6 +1,9 @@
 //! A WebSocket of JSON frames.
 
 use futures_util::{SinkExt, StreamExt};
+use plenum_api::ErrorCode;
+use plenum_api::frames::ServerFrame;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::handshake::client::generate_key;
@@ -14,11 +17,20 @@ const READ_BUFFER: usize = 8 << 10;
 
 #[derive(Debug, thiserror::Error)]
 pub enum SocketError {
+    #[error("the socket could not be opened: {0}")]
+    Unopened(#[from] Error),
+    /// The server ended a [`Watcher`](crate::Watcher)'s stream.
+    #[error("{detail}")]
+    Ended {
+        code: ErrorCode,
+        detail: String,
+        retry: bool,
+    },
     #[error("the server closed the socket with code {0}")]
     Closed(u16),
     #[error("the socket broke: {0}")]
     Broken(#[from] tungstenite::Error),
-    #[error("a frame is not JSON: {0}")]
+    #[error("a frame cannot be read: {0}")]
     Garbled(#[from] serde_json::Error),
 }
 
@@ -51,6 +63,15 @@ impl Socket {
 
     /// The next frame. Pings are answered meanwhile. It is safe to cancel.
     pub async fn next(&mut self) -> Result<Value, SocketError> {
+        self.read().await
+    }
+
+    /// Like [`Socket::next`], in the form that a [`Screen`](plenum_api::Screen) takes.
+    pub async fn next_frame(&mut self) -> Result<ServerFrame<'static>, SocketError> {
+        self.read().await
+    }
+
+    async fn read<T: DeserializeOwned>(&mut self) -> Result<T, SocketError> {
         loop {
             match self
                 .0

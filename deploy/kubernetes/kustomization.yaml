@@ -7,4 +7,4 @@ resources:
 images:
   - name: plenum
     newName: registry.example.org/plenum
-    newTag: 0.1.0
+    newTag: 0.2.0

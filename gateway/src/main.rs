@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use clap::Parser;
 use plenum_gateway::{Config, Options, Source};
+use plenum_ops::link::Dialer;
 use plenum_ops::{Completions, LinkTls, TelemetryOptions, secrets};
 
 #[global_allocator]
@@ -53,13 +54,14 @@ fn main() -> ExitCode {
 
 fn run(cli: Cli) -> anyhow::Result<()> {
     cli.completions.print_if_asked::<Cli>();
+    let keyring = secrets::keyring(&secrets::required(secrets::FLEET)?)?;
     let config = Config {
-        keyring: secrets::keyring(&secrets::required(secrets::FLEET)?)?,
-        api_key: secrets::required(secrets::API_KEY)?,
+        dialer: Dialer::new(&keyring, &cli.link_tls)?,
+        keyring,
+        api_key: secrets::checked_api_key(secrets::required(secrets::API_KEY)?)?,
         options: cli.gateway,
         nodes: cli.nodes.expect("only --completions excuses --nodes"),
         dns_server: cli.dns_server,
-        link_tls: cli.link_tls.client()?,
         linger: LINGER,
     };
     plenum_ops::serve(

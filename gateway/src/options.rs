@@ -52,10 +52,10 @@ pub(crate) struct Limits {
     /// Joins a second from an address (for IPv6, a /64); bursts may be ten times this
     #[arg(long, env = "PLENUM_JOINS_PER_SECOND", value_name = "N", default_value = "2000")]
     pub(crate) joins_per_second: NonZeroU32,
-    /// Wrong codes from an address, or wrong passcodes for one session, before it is slowed
+    /// Wrong codes, invites or API keys from an address, or wrong passcodes for one session, before it is slowed
     #[arg(long, env = "PLENUM_WRONG_GUESSES", value_name = "N", default_value = "500")]
     pub(crate) wrong_guesses: NonZeroU32,
-    /// Wrong codes or passcodes a minute after that
+    /// Wrong guesses a minute after that, without proof of work
     #[arg(
         long,
         env = "PLENUM_WRONG_GUESSES_PER_MINUTE",
@@ -72,9 +72,17 @@ pub(crate) struct Limits {
     /// Streams on one socket
     #[arg(long, env = "PLENUM_MAX_STREAMS_PER_SOCKET", value_name = "N", default_value_t = 100)]
     pub(crate) max_streams_per_socket: usize,
-    /// Open WebSockets and event streams [default: nine tenths of the limit on open files]
+    /// WebSockets and event streams that hold a stream [default: nine tenths of the limit on open files]
     #[arg(long, env = "PLENUM_MAX_SOCKETS", value_name = "N")]
     pub(crate) max_sockets: Option<usize>,
+    /// Sockets that one participant may hold; a link, which people share, may hold 64 times this
+    #[arg(
+        long,
+        env = "PLENUM_MAX_SOCKETS_PER_IDENTITY",
+        value_name = "N",
+        default_value_t = 32
+    )]
+    pub(crate) max_sockets_per_identity: usize,
     /// Seconds that a new socket has to subscribe
     #[arg(long, env = "PLENUM_SUBSCRIBE_TIMEOUT", value_name = "SECONDS", default_value = "10", value_parser = seconds)]
     pub(crate) subscribe_timeout: Duration,

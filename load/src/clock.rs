@@ -6,7 +6,7 @@ use std::{
 };
 
 /// Microseconds since the clock was first read.
-pub type Micros = u64;
+pub use plenum_api::check::Micros;
 
 static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
 

@@ -23,6 +23,9 @@ use crate::{
 const PATIENCE: Duration = Duration::from_secs(30);
 /// All that a run may take beyond its `--seconds`: joining, stragglers and checks.
 const OVERTIME: Duration = Duration::from_secs(300);
+/// How long erasing waits for a server that answers nothing, after a run that went well and after one that did not.
+const ERASING_PATIENCE: Duration = Duration::from_secs(15);
+const ERASING_PATIENCE_AFTER_FAILURE: Duration = Duration::from_secs(3);
 const INTERRUPTED: u8 = 130;
 
 /// Runs `plenum load` on a runtime of its own. The exit code is 0 only if every check passed.
@@ -123,8 +126,15 @@ async fn rehearse(options: &Options, plan: Plan, api_key: String) -> anyhow::Res
     if matches!(result, Ok(None)) {
         eprintln!("Interrupted; erasing the sessions.");
     }
+    let patience = match &result {
+        Ok(None | Some(Report { passed: true, .. })) => ERASING_PATIENCE,
+        _ => ERASING_PATIENCE_AFTER_FAILURE,
+    };
     tokio::select! {
         erased = stage.erase() => erased.unwrap_or_else(|error| eprintln!("{error:#}")),
+        () = stage.outage(patience) => {
+            eprintln!("The server does not answer; the sessions expire by themselves in two hours.");
+        }
         () = interruption()? => {}
     }
     result

@@ -4,7 +4,6 @@
 //! client and the same checks. From the bottom: [`net`] moves bytes, [`check`] judges them, a [`crowd`] paces actions and
 //! measures, [`plenum`] speaks Plenum's API, a [`scenario`] says who does what, and a [`report`] shows the result.
 
-pub mod check;
 pub mod clock;
 mod command;
 pub mod crowd;
@@ -16,3 +15,4 @@ pub mod scenario;
 
 pub use command::{block_on, interruption, run};
 pub use options::{Options, Scenario, Transport, parse_rate};
+pub use plenum_api::check;

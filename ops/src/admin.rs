@@ -1,10 +1,10 @@
 //! The admin listener: health, readiness, status and metrics. Each part of a process reports its own.
 
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use axum::extract::State;
 use axum::http::{StatusCode, header};
-use axum::response::IntoResponse;
+use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router};
 use prometheus_client::metrics::gauge::Gauge;
@@ -32,8 +32,8 @@ pub struct Admin {
     tasks: Gauge,
 }
 
-impl Admin {
-    pub(crate) fn new() -> Self {
+impl Default for Admin {
+    fn default() -> Self {
         let (mut registry, tasks) = (Registry::with_prefix("plenum"), Gauge::default());
         registry.register("tasks", "Asynchronous tasks alive in this process", tasks.clone());
         Self {
@@ -42,7 +42,9 @@ impl Admin {
             tasks,
         }
     }
+}
 
+impl Admin {
     /// Registers a metric as `plenum_<name>`, and hands it back.
     pub fn metric<M: prometheus_client::registry::Metric + Clone>(&self, name: &str, help: &str, metric: M) -> M {
         lock(&self.registry).register(name, help, metric.clone());
@@ -53,16 +55,18 @@ impl Admin {
         lock(&self.parts).push((part, Box::new(report)));
     }
 
-    /// `/healthz` and `/readyz`, which a public listener may serve too.
-    pub fn probes<S>(&self) -> Router<S> {
+    /// `/healthz` and `/readyz` for a public listener. They give no reason, which may hold addresses and a store's errors.
+    pub fn public_probes<S>(&self) -> Router<S> {
         Router::new()
-            .route("/healthz", get(|| async { Json(json!({"status": "alive"})) }))
-            .route("/readyz", get(readyz))
+            .route("/healthz", get(healthz))
+            .route("/readyz", get(public_readyz))
             .with_state(self.clone())
     }
 
     pub(crate) fn router(&self) -> Router {
-        self.probes()
+        Router::new()
+            .route("/healthz", get(healthz))
+            .route("/readyz", get(readyz))
             .route("/metrics", get(metrics))
             .route("/status", get(status))
             .with_state(self.clone())
@@ -99,18 +103,34 @@ pub fn latency_histogram() -> Histogram {
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().expect("nothing panics while holding this lock")
+    // A report that panicked has changed nothing, and must not end all later ones.
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-async fn readyz(State(admin): State<Admin>) -> impl IntoResponse {
-    match admin.survey().0 {
-        health @ Health::Unready(_) => (
+async fn healthz() -> impl IntoResponse {
+    Json(json!({"status": "alive"}))
+}
+
+async fn readyz(State(admin): State<Admin>) -> Response {
+    let (health, _) = admin.survey();
+    readiness(&health, json!(health))
+}
+
+async fn public_readyz(State(admin): State<Admin>) -> Response {
+    let (health, _) = admin.survey();
+    readiness(&health, json!({"status": json!(health)["status"]}))
+}
+
+fn readiness(health: &Health, body: Value) -> Response {
+    if matches!(health, Health::Unready(_)) {
+        return (
             StatusCode::SERVICE_UNAVAILABLE,
-            Some([(header::RETRY_AFTER, "1")]),
-            Json(health),
-        ),
-        health => (StatusCode::OK, None, Json(health)),
+            [(header::RETRY_AFTER, "1")],
+            Json(body),
+        )
+            .into_response();
     }
+    Json(body).into_response()
 }
 
 async fn status(State(admin): State<Admin>) -> impl IntoResponse {

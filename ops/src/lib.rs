@@ -1,7 +1,11 @@
-//! What Plenum's servers share: the admin listener, logs and traces, secrets, and starting and stopping.
+//! What Plenum's servers share: the admin listener, logs and traces, secrets and tokens, the link's encryption, and
+//! starting and stopping.
 
 mod admin;
-mod link_tls;
+mod backoff;
+mod keyring;
+pub mod link;
+mod link_certificates;
 mod occasionally;
 mod process;
 pub mod secrets;
@@ -9,7 +13,9 @@ mod telemetry;
 pub mod trace;
 
 pub use admin::{Admin, Health, latency_histogram};
-pub use link_tls::LinkTls;
+pub use backoff::backoff;
+pub use keyring::{Keyring, Token};
+pub use link_certificates::LinkTls;
 pub use occasionally::Occasionally;
 pub use process::{Completions, bind, exit, parse_flags, raise_open_file_limit, serve};
 pub use telemetry::TelemetryOptions;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 const GAP: Duration = Duration::from_secs(5);
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Occasionally(Mutex<Option<Instant>>);
 
 impl Occasionally {

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
+use prometheus_client::metrics::counter::Counter;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
@@ -35,7 +36,9 @@ impl Completions {
 
 /// Reads the command line, or ends the program with one line on what is wrong with it.
 pub fn parse_flags<Cli: clap::Parser>() -> Cli {
-    Cli::try_parse().unwrap_or_else(|error| {
+    let matches = without_empty_variables(Cli::command()).try_get_matches();
+    let parsed = matches.and_then(|matches| Cli::from_arg_matches(&matches));
+    parsed.unwrap_or_else(|error| {
         if !error.use_stderr() || error.kind() == clap::error::ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
             error.exit();
         }
@@ -49,6 +52,17 @@ pub fn parse_flags<Cli: clap::Parser>() -> Cli {
         eprintln!("{}; see --help", parts.join("; "));
         std::process::exit(error.exit_code())
     })
+}
+
+/// Compose files and templates pass a setting that was left out as an empty variable.
+fn without_empty_variables(command: clap::Command) -> clap::Command {
+    let is_empty = |name| std::env::var(name).is_ok_and(|value| value.trim().is_empty());
+    command
+        .mut_args(|flag| match flag.get_env().map(ToOwned::to_owned) {
+            Some(name) if is_empty(name.clone()) => flag.env(None),
+            _ => flag,
+        })
+        .mut_subcommands(without_empty_variables)
 }
 
 /// Sets up logs and the admin listener, and runs `server` until it returns. Its token is cancelled by a stop signal.
@@ -67,7 +81,8 @@ pub fn serve(
         _ => tokio::runtime::Builder::new_multi_thread(),
     };
     runtime.enable_all().build()?.block_on(async {
-        let admin = Admin::new();
+        let admin = Admin::default();
+        count_panics(&admin);
         let listener = bind(admin_listen, "admin", "--admin-listen")?;
         let stop = CancellationToken::new();
         let signal = stop_signal()?;
@@ -84,6 +99,18 @@ pub fn serve(
             never = return_freed_memory() => never,
         }
     })
+}
+
+/// A panic ends one room or one connection. A formatted message is left out of the log, since it may quote a question.
+fn count_panics(admin: &Admin) {
+    let help = "Panics, each of which ended one room, connection or job";
+    let panics: Counter = admin.metric("panics", help, Counter::default());
+    std::panic::set_hook(Box::new(move |panic| {
+        panics.inc();
+        let location = panic.location().map(ToString::to_string);
+        let fixed_message = panic.payload().downcast_ref::<&'static str>();
+        tracing::error!(location, fixed_message, "a task panicked");
+    }));
 }
 
 /// The allocator gives memory back only while it is being called, so a quiet process would keep its peak.

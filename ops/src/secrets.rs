@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use anyhow::{Context, bail, ensure};
-use plenum_proto::Keyring;
+
+use crate::Keyring;
 
 pub const FLEET: &str = "PLENUM_SECRET";
 pub const ALSO_ACCEPTED: &str = "PLENUM_ACCEPTED_SECRETS";
@@ -30,6 +31,15 @@ pub fn optional(name: &str) -> anyhow::Result<Option<String>> {
 
 pub fn required(name: &str) -> anyhow::Result<String> {
     optional(name)?.with_context(|| format!("{name} is not set: set it, or name a file that holds it in {name}_FILE"))
+}
+
+/// A browser can't send other characters in a header, so such a key would work everywhere but on the pages.
+pub fn checked_api_key(key: String) -> anyhow::Result<String> {
+    ensure!(
+        key.bytes().all(|byte| byte == b' ' || byte.is_ascii_graphic()),
+        "{API_KEY} may hold only printable ASCII: make one with `openssl rand -hex 32`"
+    );
+    Ok(key)
 }
 
 /// Signs with `secret`, and also accepts those that the environment lists for a rotation.

@@ -6,12 +6,15 @@ use anyhow::Context;
 use opentelemetry::trace::TracerProvider;
 use opentelemetry_otlp::WithExportConfig;
 use opentelemetry_sdk::Resource;
-use opentelemetry_sdk::trace::{Sampler, SdkTracerProvider};
+use opentelemetry_sdk::error::OTelSdkResult;
+use opentelemetry_sdk::trace::{Sampler, SdkTracerProvider, SpanData, SpanExporter};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
 use tracing_subscriber::{Layer, fmt};
+
+use crate::Occasionally;
 
 #[derive(clap::Args, Debug)]
 #[command(next_help_heading = "Logs and traces")]
@@ -80,12 +83,38 @@ impl TelemetryOptions {
             .build()
             .context("--otlp-endpoint must be a URL such as http://localhost:4318")?;
         Ok(SdkTracerProvider::builder()
-            .with_batch_exporter(exporter)
+            .with_batch_exporter(Watched {
+                exporter,
+                warnings: Occasionally::default(),
+            })
             .with_sampler(Sampler::ParentBased(Box::new(Sampler::TraceIdRatioBased(
                 self.trace_ratio,
             ))))
             .with_resource(Resource::builder().with_service_name(service).build())
             .build())
+    }
+}
+
+/// Warns when the collector does not take what it is sent.
+#[derive(Debug)]
+struct Watched {
+    exporter: opentelemetry_otlp::SpanExporter,
+    warnings: Occasionally,
+}
+
+impl SpanExporter for Watched {
+    async fn export(&self, batch: Vec<SpanData>) -> OTelSdkResult {
+        let outcome = self.exporter.export(batch).await;
+        if let Err(error) = &outcome
+            && self.warnings.is_due()
+        {
+            tracing::warn!(%error, "could not send traces to --otlp-endpoint");
+        }
+        outcome
+    }
+
+    fn set_resource(&mut self, resource: &Resource) {
+        self.exporter.set_resource(resource);
     }
 }
 

@@ -1,32 +1,21 @@
-//! Everything that Plenum puts on a wire: the link's and the log's protobuf messages, the JSON that clients see, ids,
-//! tokens and the one table of errors. No rule of a session lives here.
+//! The link between a gateway and a node, and the stored log. No rule of a session lives here.
 
-pub mod api;
-mod caller;
-mod code;
-mod cursor;
-pub mod frames;
-mod ids;
-mod problem;
-mod spelled;
-mod token;
+pub mod actions;
+pub mod format;
+mod from_api;
 pub mod transport;
 
-pub use code::{SessionCode, is_blank};
+use aws_lc_rs::digest;
+use plenum_api::Role;
+
 pub use generated::*;
-pub use ids::{Invite, LinkId, Ordinal, PARTITIONS, SessionId};
-pub use link::{Caller, Cursor, View};
-pub use problem::{Code, Problem};
-pub use token::{Keyring, Token};
+pub use link::Caller;
 
 mod generated {
     tonic::include_proto!("plenum");
 
     /// What the stores hold.
     pub mod log {
-        /// The version of everything in this module. A reader refuses a later one.
-        pub const FORMAT: u32 = 1;
-
         tonic::include_proto!("plenum.log");
     }
 
@@ -37,7 +26,40 @@ mod generated {
     }
 }
 
-/// Milliseconds since the Unix epoch.
-pub fn now_ms() -> i64 {
-    jiff::Timestamp::now().as_millisecond()
+/// Whom a token names within its session: a participant, or a link.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Subject(pub u64);
+
+impl Subject {
+    pub const NOBODY: Self = Self(0);
+    pub const MIN: Self = Self(0);
+    pub const MAX: Self = Self(u64::MAX);
+}
+
+impl Caller {
+    pub fn new(role: Role, subject: u64) -> Self {
+        Self {
+            role: role.into(),
+            subject,
+        }
+    }
+
+    pub fn who(self) -> Subject {
+        Subject(self.subject)
+    }
+}
+
+impl Key {
+    /// The key for a caller's `Idempotency-Key`.
+    pub fn given(text: &[u8]) -> Self {
+        let [high, low] = hash(text);
+        Self { high, low, made: false }
+    }
+}
+
+/// The first half of a SHA-256. Stored keys and fingerprints depend on it.
+pub fn hash(bytes: &[u8]) -> [u64; 2] {
+    let digest = digest::digest(&digest::SHA256, bytes);
+    let (words, _) = digest.as_ref().as_chunks();
+    [words[0], words[1]].map(u64::from_be_bytes)
 }

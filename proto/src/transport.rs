@@ -21,21 +21,24 @@ pub const STREAM_WINDOW: u32 = 4 << 20;
 pub const MAX_MESSAGE: usize = 1 << 30;
 /// Messages that may wait to be sent. An end that passes it drops the link, and the gateway starts afresh.
 pub const OUTBOX: usize = 1 << 18;
-/// The metadata key of [`crate::Keyring::link_proof`].
-pub const PROOF_HEADER: &str = "plenum-proof";
 
 /// A batch ends once it passes this, so that a slow network still shows signs of life.
 const BATCH_BYTES: usize = 256 << 10;
 
-/// Whatever has queued up, as one batch, with its size. So an idle link sends at once, and a busy one batches by itself.
-pub fn batches<T: prost::Message>(mut outbox: mpsc::Receiver<T>) -> impl Stream<Item = (Vec<T>, usize)> + Send {
+/// Whatever has queued up, as one batch. So an idle link sends at once, and a busy one batches by itself.
+pub fn batches<T: Send>(mut outbox: mpsc::Receiver<T>, size: fn(&T) -> usize) -> impl Stream<Item = Vec<T>> + Send {
     futures_util::stream::poll_fn(move |context| {
-        let (mut next, mut batch, mut bytes) = (ready!(outbox.poll_recv(context)), Vec::new(), 0);
-        while let Some(message) = next {
-            bytes += message.encoded_len();
+        let Some(first) = ready!(outbox.poll_recv(context)) else {
+            return Poll::Ready(None);
+        };
+        let mut bytes = size(&first);
+        let mut batch = vec![first];
+        while bytes < BATCH_BYTES
+            && let Ok(message) = outbox.try_recv()
+        {
+            bytes += size(&message);
             batch.push(message);
-            next = (bytes < BATCH_BYTES).then(|| outbox.try_recv().ok()).flatten();
         }
-        Poll::Ready((!batch.is_empty()).then_some((batch, bytes)))
+        Poll::Ready(Some(batch))
     })
 }

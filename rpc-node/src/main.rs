@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use clap::Parser;
+use plenum_ops::link::Listener;
 use plenum_ops::{Completions, LinkTls, TelemetryOptions, secrets};
 use plenum_rpc_node::store::{RedisOptions, RedisStore};
 use plenum_rpc_node::{Config, Options};
@@ -50,9 +51,8 @@ fn run(cli: Cli) -> anyhow::Result<()> {
     cli.completions.print_if_asked::<Cli>();
     let keyring = secrets::keyring(&secrets::required(secrets::FLEET)?)?;
     let config = Config {
-        keyring,
+        keyring: keyring.clone(),
         webhook_secret: cli.node.webhook_secret()?,
-        tls: cli.link_tls.server()?,
         options: cli.node,
     };
     plenum_ops::serve(
@@ -61,6 +61,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         cli.admin_listen,
         async |admin, stop| {
             let listener = plenum_ops::bind(cli.listen, "link", "--listen")?;
+            let listener = Listener::new(listener, &keyring, &cli.link_tls)?;
             let store = RedisStore::connect(&cli.redis).await?;
             plenum_rpc_node::run(config, Arc::new(store), listener, &admin, stop).await
         },

@@ -14,7 +14,8 @@ use plenum_tests::*;
 
 #[tokio::main]
 async fn main() {
-    let target = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("fixtures/format-{}", plenum_proto::log::FORMAT));
+    let target =
+        Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("fixtures/format-{}", plenum_proto::format::LATEST));
     std::fs::create_dir(&target).expect("a format's fixtures are made once, and never changed");
     let (redis, receiver) = (Redis::single().await, Receiver::answering(503).await);
     for (name, flags) in [
@@ -27,7 +28,7 @@ async fn main() {
                 .env("DONT_FAKE_MONOTONIC", "1");
             command
                 .env("FAKETIME", "@2100-01-01 09:00:00")
-                .env("PLENUM_WEBHOOK_SECRET", "whsec_c2VjcmV0");
+                .env("PLENUM_WEBHOOK_SECRET", deployment::WEBHOOK_SECRET);
             command
                 .args(flags)
                 .args(["--webhook-url", &receiver.url, "--max-backlog", "7"])
@@ -41,7 +42,7 @@ async fn main() {
         plenum.server.process.signal("TERM");
         plenum.server.process.exit_within(PATIENCE).await;
         if name == "embedded" {
-            pack(&plenum.folder.path().join("plenum.redb"), &target);
+            pack(&plenum.folder.path().join("plenum.sqlite"), &target);
         }
     }
     let server = &redis.servers[0];
@@ -103,6 +104,7 @@ async fn fill(plenum: &AllInOne) -> Value {
                 json!({"choices": [0, 1]}),
             )
             .await;
+        withdraw_remove_and_undo(&session, &other, &join().await, &named).await;
         if round == 0 {
             while plenum.server.metric("node_snapshots_total").await == 0.0 {
                 owner
@@ -120,8 +122,29 @@ async fn fill(plenum: &AllInOne) -> Value {
     json!({
         "id": session.id, "code": session.made["code"], "export": export, "mine": participant.get("").await["mine"],
         "owner": owner.token, "participant": participant.token, "moderator": moderator.token, "revoked": revoked.token,
-        "backlog": 7, "next_id": plenum_proto::Ordinal(last + 1),
+        "backlog": 7, "next_id": plenum_api::QuestionId(last + 1),
     })
+}
+
+async fn withdraw_remove_and_undo(session: &Session, author: &Member, newcomer: &Member, answered: &str) {
+    let owner = &session.owner;
+    let kept = newcomer.ask("Kept without its author").await;
+    let reply = json!({"reply": "Soon."});
+    owner.ok(&format!("PATCH /questions/{kept}"), reply).await;
+    newcomer.does(&format!("DELETE /questions/{kept}")).await;
+
+    let hide = owner.request(&format!("PATCH /questions/{kept}"), json!({"status": "hidden"}));
+    hide.key(&kept).send().await.unwrap();
+    owner.ok("POST /undo", json!({"key": kept})).await;
+
+    let first_spam = owner.ask("Spam").await;
+    let join = json!({"code": session.made["code"], "passcode": "open sesame"});
+    session.join_with(join).await.unwrap().vote(answered).await;
+    author.vote(answered).await;
+    let purged = owner
+        .ok("POST /purge", json!({"from": first_spam, "joined": true}))
+        .await;
+    assert_eq!(purged["removed"], 1);
 }
 
 fn pack(file: &Path, into: &Path) {

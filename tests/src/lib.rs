@@ -5,12 +5,12 @@
 pub mod certificates;
 pub mod deployment;
 pub mod dns;
-pub mod history;
 pub mod process;
 pub mod receiver;
 pub mod redis;
 pub mod relay;
 pub mod session;
+mod steps;
 pub mod traffic;
 pub mod viewer;
 

@@ -4,16 +4,21 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use plenum_api::QuestionId;
+use plenum_api::check::marker::{self, Marker};
+use plenum_api::check::store::Asked;
+use plenum_api::check::{History, Seen};
+use plenum_api::frames::{Event, ServerFrame};
+use plenum_api::views::Question;
 use plenum_client::SocketError;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use crate::history::{History, Seen};
-use crate::viewer::Screen;
-use crate::{Client, Member, PATIENCE, Session, Value, json, list, pause, text, until};
+use crate::{Client, Member, PATIENCE, Session, Value, json, pause, text, until};
 
 /// Votes go to the first few questions, which never leave the top. So no question has cause to arrive twice.
 const VOTED_ON: usize = 5;
+const TEXT_LENGTH: usize = 12;
 
 pub struct Traffic {
     pub session: Session,
@@ -24,15 +29,15 @@ pub struct Traffic {
 
 struct Shared {
     gateways: Vec<Client>,
-    history: Mutex<History>,
+    /// Indexed by marker.
+    asked: Mutex<Vec<Asked>>,
     watches: Mutex<Vec<Watch>>,
     stop: CancellationToken,
 }
 
 #[derive(Default)]
 struct Watch {
-    screen: Screen,
-    delivered: Vec<String>,
+    seen: Seen,
     last_delivery: Option<Instant>,
     longest_pause: Duration,
     closes: Vec<u16>,
@@ -57,12 +62,11 @@ impl Traffic {
     }
 
     pub async fn in_session(session: Session, gateways: &[Client], gap: Duration) -> Self {
-        let (history, watches, stop) = Default::default();
         let shared = Arc::new(Shared {
             gateways: gateways.to_vec(),
-            history,
-            watches,
-            stop,
+            asked: Mutex::default(),
+            watches: Mutex::default(),
+            stop: CancellationToken::new(),
         });
         let (mut senders, mut viewers, member) = (JoinSet::new(), JoinSet::new(), session.join().await);
         for index in 0..gateways.len() * 2 {
@@ -79,8 +83,8 @@ impl Traffic {
         })
         .await;
         let mut first = Vec::new();
-        for number in 0..VOTED_ON {
-            first.push(shared.ask(&member, number).await);
+        for _ in 0..VOTED_ON {
+            first.push(shared.ask(&member).await);
         }
         senders.spawn(shared.clone().vote(session.join().await, first, gap * 2));
         senders.spawn(shared.clone().keep_asking(member, gap));
@@ -93,7 +97,12 @@ impl Traffic {
     }
 
     pub fn acknowledged(&self) -> usize {
-        self.shared.history.lock().acknowledged.len()
+        self.shared
+            .asked
+            .lock()
+            .iter()
+            .filter(|asked| asked.id.is_some())
+            .count()
     }
 
     /// Until this many more questions have been acknowledged.
@@ -118,17 +127,22 @@ impl Traffic {
             .shared
             .persist(&self.session.owner, 0, "GET /export?format=json", Value::Null, "")
             .await;
-        let mut history = self.shared.history.lock().clone();
-        history.stored = list(&export["questions"]).iter().map(tally).collect();
+        let mut history = History {
+            asked: self.shared.asked.lock().clone(),
+            stored: serde_json::from_value(export["questions"].clone()).unwrap(),
+            viewers: Vec::new(),
+        };
         let deadline = Instant::now() + PATIENCE / 2;
         loop {
-            let seen = |watch: &Watch| Seen {
-                delivered: watch.delivered.clone(),
-                screen: watch.screen.questions.values().map(tally).collect(),
-            };
-            history.viewers = self.shared.watches.lock().iter().map(seen).collect();
+            history.viewers = self
+                .shared
+                .watches
+                .lock()
+                .iter()
+                .map(|watch| watch.seen.clone())
+                .collect();
             let faults = history.faults();
-            if faults.is_empty() {
+            if faults.is_clean() {
                 break;
             }
             assert!(Instant::now() < deadline, "session {}: {faults:?}", self.session.id);
@@ -136,16 +150,12 @@ impl Traffic {
         }
         let watches = self.shared.watches.lock();
         Report {
-            acknowledged: history.acknowledged.len(),
+            acknowledged: history.asked.iter().filter(|asked| asked.id.is_some()).count(),
             longest_pause: watches.iter().map(|watch| watch.longest_pause).max().unwrap(),
             closes: watches.iter().flat_map(|watch| watch.closes.clone()).collect(),
             snapshots: watches.iter().map(|watch| watch.snapshots - 1).sum(),
         }
     }
-}
-
-fn tally(question: &Value) -> (String, u64) {
-    (text(&question["text"]), question["votes"].as_u64().unwrap())
 }
 
 impl Shared {
@@ -171,46 +181,59 @@ impl Shared {
         unreachable!("there is a gateway")
     }
 
-    async fn ask(&self, member: &Member, number: usize) -> (String, String) {
-        let question = format!("Question {number}");
-        self.history.lock().sent.insert(question.clone());
-        // Half go without a key while the gateways all stand, to try the keys that a gateway makes.
-        let key = if self.gateways.len() == 1 && number % 2 == 1 {
-            String::new()
-        } else {
-            question.clone()
+    async fn ask(&self, member: &Member) -> Marker {
+        let marker = {
+            let mut asked = self.asked.lock();
+            asked.push(Asked {
+                length: TEXT_LENGTH,
+                ..Asked::default()
+            });
+            asked.len() - 1
         };
+        let question = marker::text(marker, TEXT_LENGTH);
+        // Half go without a key while the gateways all stand, to try the keys that a gateway makes.
+        let is_keyed = self.gateways.len() > 1 || marker % 2 == 0;
+        let key = if is_keyed { question.as_str() } else { "" };
         let answer = self
-            .persist(member, number, "POST /questions", json!({"text": question}), &key)
+            .persist(member, marker, "POST /questions", json!({"text": question}), key)
             .await;
-        self.history.lock().acknowledged.insert(question.clone());
-        (text(&answer["id"]), question)
+        let id = QuestionId::parse(&text(&answer["id"])).unwrap();
+        self.asked.lock()[marker].id = Some(id);
+        marker
     }
 
     async fn keep_asking(self: Arc<Self>, member: Member, gap: Duration) {
-        let (mut ticks, mut asks, mut number) = (tokio::time::interval(gap), JoinSet::new(), VOTED_ON);
+        let mut ticks = tokio::time::interval(gap);
+        let mut asks = JoinSet::new();
         while self.stop.run_until_cancelled(ticks.tick()).await.is_some() {
             // A session keeps only a caller's last 1,000 keys, so fewer than that may be unanswered.
             if asks.len() < 400 {
                 let (shared, member) = (self.clone(), member.clone());
-                asks.spawn(async move { shared.ask(&member, number).await });
-                number += 1;
+                asks.spawn(async move { shared.ask(&member).await });
             }
             std::iter::from_fn(|| asks.try_join_next()).for_each(|asked| _ = asked.unwrap());
         }
         asks.join_all().await;
     }
 
-    async fn vote(self: Arc<Self>, member: Member, questions: Vec<(String, String)>, gap: Duration) {
-        for (turn, (id, question)) in questions.iter().cycle().enumerate() {
+    async fn vote(self: Arc<Self>, member: Member, questions: Vec<Marker>, gap: Duration) {
+        for (turn, &marker) in questions.iter().cycle().enumerate() {
+            let id = self.asked.lock()[marker].id.unwrap();
             let cast = (turn / questions.len()).is_multiple_of(2);
             let line = format!("{} /questions/{id}/vote", if cast { "PUT" } else { "DELETE" });
             self.persist(&member, turn, &line, Value::Null, "").await;
-            self.history.lock().votes.insert(question.clone(), cast.into());
+            self.note_votes(marker, cast.into());
             if self.stop.run_until_cancelled(tokio::time::sleep(gap)).await.is_none() {
                 return;
             }
         }
+    }
+
+    /// Every vote is acknowledged before the next, so the count is exact.
+    fn note_votes(&self, marker: Marker, standing: usize) {
+        let asked = &mut self.asked.lock()[marker];
+        asked.votes_sent = standing;
+        asked.votes_accepted = standing;
     }
 
     async fn watch(self: Arc<Self>, index: usize, member: Member) {
@@ -219,11 +242,12 @@ impl Shared {
                 pause(50).await;
                 continue;
             };
-            let cursor = self.watches.lock()[index].screen.cursor.clone();
+            let cursor = self.watches.lock()[index].seen.screen.cursor;
+            let cursor = cursor.map(|cursor| cursor.to_string());
             let _ = socket.subscribe(&member.token, cursor.as_deref()).await;
             let code = loop {
-                match socket.next().await {
-                    Ok(frame) if frame["type"] == "error" => break 0,
+                match socket.next_frame().await {
+                    Ok(ServerFrame::Error { .. }) => break 0,
                     Ok(frame) => self.watches.lock()[index].take(frame),
                     Err(error) => break if let SocketError::Closed(code) = error { code } else { 0 },
                 }
@@ -234,28 +258,35 @@ impl Shared {
 }
 
 impl Watch {
-    fn take(&mut self, frame: Value) {
-        let before = self.delivered.len();
-        if frame["type"] == "snapshot" {
-            self.snapshots += 1;
-            let held = list(&frame["state"]["questions"])
-                .iter()
-                .map(|question| text(&question["text"]));
-            let new: Vec<_> = held.filter(|question| !self.delivered.contains(question)).collect();
-            self.delivered.extend(new);
-        } else {
-            let asked = list(&frame["events"])
-                .iter()
-                .filter(|event| event["type"] == "question");
-            self.delivered
-                .extend(asked.map(|event| text(&event["question"]["text"])));
+    fn take(&mut self, frame: ServerFrame<'static>) {
+        let delivered = &mut self.seen.delivered;
+        let before = delivered.len();
+        match &frame {
+            ServerFrame::Snapshot { state, .. } => {
+                self.snapshots += 1;
+                let held = state.questions.iter().map(marker_of);
+                let new: Vec<_> = held.filter(|marker| !delivered.contains(marker)).collect();
+                delivered.extend(new);
+            }
+            ServerFrame::Events { events, .. } => {
+                for event in events {
+                    if let Event::Question { question } = event {
+                        delivered.push(marker_of(question));
+                    }
+                }
+            }
+            _ => {}
         }
-        if self.delivered.len() > before
+        if delivered.len() > before
             && let Some(last) = self.last_delivery.replace(Instant::now())
         {
             self.longest_pause = self.longest_pause.max(last.elapsed());
         }
-        self.screen.take(frame);
-        self.screen.frames.clear();
+        self.seen.screen.take(frame);
     }
+}
+
+/// A text with no marker gets one that was never sent, which the checker reports.
+fn marker_of(question: &Question) -> Marker {
+    marker::parse(question.text.as_bytes()).unwrap_or(Marker::MAX)
 }

@@ -2,12 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use plenum_api::QuestionId;
+use plenum_api::frames::{Event, ServerFrame};
 use plenum_client::{Socket, SocketError};
 
-use crate::{Member, PATIENCE, Value, list, text};
+use crate::{Member, PATIENCE, Value, json, list, text};
 
+/// A [`plenum_api::Screen`] spelled as JSON, which is how tests compare it with answers.
 #[derive(Clone, Debug, Default)]
 pub struct Screen {
+    pub folded: plenum_api::Screen,
     pub cursor: Option<String>,
     pub session: Value,
     pub questions: BTreeMap<String, Value>,
@@ -37,42 +41,42 @@ pub fn by_id(items: &Value) -> BTreeMap<String, Value> {
 
 impl Screen {
     pub fn take(&mut self, frame: Value) {
-        match frame["type"].as_str() {
-            Some("snapshot") => {
-                let state = &frame["state"];
-                (self.session, self.audience) = (state["session"].clone(), state["audience"].clone());
-                (self.questions, self.polls) = (by_id(&state["questions"]), by_id(&state["polls"]));
+        let typed = serde_json::from_value(frame.clone()).unwrap_or_else(|error| panic!("{error}: {frame}"));
+        match &typed {
+            ServerFrame::Snapshot { state, .. } => {
+                let named = state.questions.iter().map(|question| question.id).collect();
+                self.questions.clear();
+                self.fold(typed, named);
             }
-            Some("events") => list(&frame["events"]).iter().for_each(|event| self.apply(event)),
-            Some("error") => self.error = frame.clone(),
+            ServerFrame::Events { events, .. } => {
+                let named = events.iter().flat_map(questions_named_by).collect();
+                self.fold(typed, named);
+            }
+            ServerFrame::Error { .. } => self.error = frame.clone(),
             _ => {}
         }
-        self.cursor = frame["cursor"].as_str().map(str::to_owned).or(self.cursor.take());
         self.frames.push(frame);
     }
 
-    fn apply(&mut self, event: &Value) {
-        match text(&event["type"]).as_str() {
-            "question" => {
-                _ = self
-                    .questions
-                    .insert(text(&event["question"]["id"]), event["question"].clone())
-            }
-            "removed" => _ = self.questions.remove(&text(&event["id"])),
-            "poll" => _ = self.polls.insert(text(&event["poll"]["id"]), event["poll"].clone()),
-            "poll_removed" => _ = self.polls.remove(&text(&event["id"])),
-            "session" => self.session = event["session"].clone(),
-            "audience" => self.audience = event.clone(),
-            "mine" => self.mine = event.clone(),
-            "votes" => {
-                for (id, votes) in event["votes"].as_object().unwrap() {
-                    self.questions
-                        .entry(id.clone())
-                        .and_modify(|question| question["votes"] = votes.clone());
-                }
-            }
-            _ => {}
+    /// Only the `named` questions are spelled again, since a screen may hold thousands.
+    fn fold(&mut self, frame: ServerFrame<'static>, named: Vec<QuestionId>) {
+        self.folded.take(frame);
+        let folded = &self.folded;
+        for id in named {
+            match folded.questions.get(&id) {
+                Some(question) => self.questions.insert(id.to_string(), json!(question)),
+                None => self.questions.remove(&id.to_string()),
+            };
         }
+        self.cursor = folded.cursor.map(|cursor| cursor.to_string());
+        self.session = json!(folded.session);
+        self.polls = folded
+            .polls
+            .iter()
+            .map(|(id, poll)| (id.to_string(), json!(poll)))
+            .collect();
+        self.audience = json!(folded.audience);
+        self.mine = json!(folded.mine);
     }
 
     /// Whether it holds all the questions of `state`, as they are there.
@@ -180,6 +184,15 @@ impl Viewer {
             screen.audience["active"] == active
         })
         .await;
+    }
+}
+
+fn questions_named_by(event: &Event) -> Vec<QuestionId> {
+    match event {
+        Event::Question { question } => vec![question.id],
+        Event::Removed { id } => vec![*id],
+        Event::Votes { votes } => votes.keys().copied().collect(),
+        _ => Vec::new(),
     }
 }
 

@@ -1,16 +1,20 @@
-//! One suite for every store: redb on disk and in memory, one Redis server, and a Redis cluster.
+//! One suite for every store: SQLite on disk and in memory, one Redis server, and a Redis cluster.
 
 use std::time::Duration;
 
 use clap::Parser;
 use futures_util::future::join_all;
-use plenum_proto::log::{FORMAT, Job};
-use plenum_proto::{Cursor, SessionCode, SessionId, now_ms};
+use plenum_api::{Cursor, QuestionId, SessionCode, SessionId, Verdict, now_ms};
+use plenum_proto::format;
+use plenum_proto::log::Job;
+use plenum_rpc_node::store::Log as _;
 use plenum_rpc_node::store::*;
 use plenum_tests::redis::Redis;
 use plenum_tests::{pause, until, within};
 
 const HOUR: Duration = Duration::from_secs(3600);
+const WEBHOOKS: Queue = Queue("webhooks");
+const SCREENING: Queue = Queue("screening");
 
 /// A session's log as one writer believes it to be.
 #[derive(Clone)]
@@ -43,7 +47,7 @@ impl<'a> Log<'a> {
             ttl,
             ..
         } = *self;
-        let id = after.next();
+        let id = after.next(&mut rand::rng());
         let append = Append {
             session,
             code,
@@ -70,7 +74,7 @@ impl<'a> Log<'a> {
         let mut all = Vec::new();
         loop {
             let read = self.store.read(self.session, after).await.unwrap();
-            let Read::Entries { entries, more, .. } = read else {
+            let Read::Page(Page { entries, more, .. }) = read else {
                 return Err(read);
             };
             after = entries.last().map_or(after, |(id, _)| *id);
@@ -83,7 +87,7 @@ impl<'a> Log<'a> {
 
     fn jobs(&self, queue: Queue, count: usize) -> Vec<(Queue, Job)> {
         let job = Job {
-            format: FORMAT,
+            format: format::JOB,
             created_ms: now_ms(),
             session: self.session.0,
             body: "a body".into(),
@@ -94,7 +98,7 @@ impl<'a> Log<'a> {
                 (
                     queue,
                     Job {
-                        id: format!("job-{number}"),
+                        id: format!("{}{number}", job_id_prefix(self.session)),
                         ..job.clone()
                     },
                 )
@@ -164,7 +168,12 @@ async fn a_snapshot_replaces_the_start_of_the_log(store: &dyn Store) {
         chunks: vec![vec![0, marker.sequence as u8]; chunks],
     };
     // The last two are older than the one in force, and of another history.
-    for (marker, chunks) in [(ids[1], 3), (ids[2], 2), (ids[0], 1), (ids[2].next(), 1)] {
+    for (marker, chunks) in [
+        (ids[1], 3),
+        (ids[2], 2),
+        (ids[0], 1),
+        (ids[2].next(&mut rand::rng()), 1),
+    ] {
         store
             .save_snapshot(log.session, snapshot(marker, chunks))
             .await
@@ -192,7 +201,7 @@ async fn an_expired_or_erased_session_is_missing(store: &dyn Store) {
             .await
             .unwrap();
         if erased {
-            store.erase(log.session, log.code).await.unwrap();
+            store.erase(log.session, Some(log.code), &[]).await.unwrap();
         } else {
             log.ttl = Duration::from_millis(300);
             log.append(b"b").await;
@@ -228,7 +237,7 @@ async fn presence_is_a_set_that_lapses(store: &dyn Store) {
 }
 
 async fn a_job_is_retried_buried_and_redriven(store: &dyn Store) {
-    let (mut log, queue) = (Log::new(store), Queue::Webhooks);
+    let (mut log, queue) = (Log::new(store), WEBHOOKS);
     let claim = async || {
         store.survey(queue).await.unwrap();
         store.claim(queue, 10).await.unwrap()
@@ -272,11 +281,62 @@ async fn a_job_is_retried_buried_and_redriven(store: &dyn Store) {
 }
 
 async fn an_abandoned_job_is_claimed_again(store: &dyn Store) {
-    let (mut log, queue) = (Log::new(store), Queue::Screening);
+    let (mut log, queue) = (Log::new(store), SCREENING);
     log.try_append(b"a", log.jobs(queue, 1)).await.unwrap();
     assert_eq!(store.claim(queue, 1).await.unwrap().len(), 1);
     let reclaimed = async || store.survey(queue).await.is_ok() && store.claim(queue, 1).await.unwrap().len() == 1;
     assert!(within(Duration::from_secs(30), "its lease runs out", reclaimed).await > Duration::from_secs(10));
+}
+
+async fn an_import_is_whole_listed_and_overwrites_nothing(store: &dyn Store) {
+    let mut log = Log::new(store);
+    log.tail = Cursor { sequence: 2, nonce: 7 };
+    let snapshot = Snapshot {
+        marker: log.tail,
+        chunks: vec![vec![1], vec![2]],
+    };
+    let import = async |session| {
+        let import = Import {
+            session,
+            code: log.code,
+            ttl: HOUR,
+            snapshot: snapshot.clone(),
+        };
+        store.import(import).await.unwrap()
+    };
+    let racing = tokio::join!(import(log.session), import(log.session));
+    assert!(matches!(
+        racing,
+        (Imported::Stored, Imported::Exists) | (Imported::Exists, Imported::Stored)
+    ));
+    assert_eq!(import(SessionId(log.session.0 ^ 256)).await, Imported::CodeTaken);
+    assert_eq!(log.entries_after(Cursor::default()).await, Err(Read::Diverged));
+    log.append(b"a").await;
+    assert_eq!(log.entries_after(snapshot.marker).await, Ok(vec![b"a".to_vec()]));
+    assert_eq!(store.snapshot(log.session).await.unwrap(), Some(snapshot));
+    assert_eq!(store.find(log.code).await.unwrap(), Some(log.session));
+
+    let mut listed = Vec::new();
+    let mut next_page = Some(String::new());
+    while let Some(page) = next_page {
+        let page = store.list(&page).await.unwrap().unwrap();
+        listed.extend(page.sessions);
+        next_page = page.next_page;
+    }
+    assert!(listed.contains(&log.session));
+}
+
+async fn a_verdict_waits_until_it_is_cleared(store: &dyn Store) {
+    let mut log = Log::new(store);
+    log.append(b"a").await;
+    for (id, verdict) in [(1, Verdict::Allow), (2, Verdict::Hide)] {
+        store.leave_verdict(log.session, QuestionId(id), verdict).await.unwrap();
+    }
+    store.clear_verdicts(log.session, vec![QuestionId(1)]).await.unwrap();
+    let Read::Page(page) = store.read(log.session, log.tail).await.unwrap() else {
+        panic!("the session is gone");
+    };
+    assert_eq!(page.verdicts, [(QuestionId(2), Verdict::Hide)]);
 }
 
 async fn suite(store: &dyn Store) {
@@ -285,6 +345,8 @@ async fn suite(store: &dyn Store) {
         a_long_log_is_read_in_pages(store),
         a_snapshot_replaces_the_start_of_the_log(store),
         an_expired_or_erased_session_is_missing(store),
+        an_import_is_whole_listed_and_overwrites_nothing(store),
+        a_verdict_waits_until_it_is_cleared(store),
         presence_is_a_set_that_lapses(store),
         a_job_is_retried_buried_and_redriven(store),
         an_abandoned_job_is_claimed_again(store),
@@ -303,13 +365,13 @@ async fn connect(redis: &Redis) -> RedisStore {
 }
 
 #[tokio::test]
-async fn redb_on_disk() {
+async fn sqlite_on_disk() {
     let folder = tempfile::tempdir().unwrap();
-    suite(&EmbeddedStore::open(&folder.path().join("plenum.redb")).unwrap()).await;
+    suite(&EmbeddedStore::open(folder.path()).unwrap()).await;
 }
 
 #[tokio::test]
-async fn redb_in_memory() {
+async fn sqlite_in_memory() {
     suite(&EmbeddedStore::in_memory().unwrap()).await;
 }
 

@@ -21,14 +21,13 @@ spec:
         fsGroup: 999
         seccompProfile: { type: RuntimeDefault }
       affinity:
-        # A shard whose two copies share a machine is lost with it.
+        # A shard whose two copies share a machine is lost with it. Redis pairs the pods only once they run, so each
+        # needs a machine of its own.
         podAntiAffinity:
-          preferredDuringSchedulingIgnoredDuringExecution:
-            - weight: 100
-              podAffinityTerm:
-                topologyKey: kubernetes.io/hostname
-                labelSelector:
-                  matchLabels: { app.kubernetes.io/name: plenum-redis }
+          requiredDuringSchedulingIgnoredDuringExecution:
+            - topologyKey: kubernetes.io/hostname
+              labelSelector:
+                matchLabels: { app.kubernetes.io/name: plenum-redis }
       containers:
         - name: redis
           image: redis:8

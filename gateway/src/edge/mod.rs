@@ -1,7 +1,6 @@
 //! The public listener: accepts connections within the limit on open files, and serves HTTP on each.
 
 mod tls;
-mod transport;
 
 use std::convert::Infallible;
 use std::io::Write;
@@ -11,20 +10,22 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use axum::Router;
+use futures_util::FutureExt;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use plenum_proto::Code;
+use plenum_api::ErrorCode;
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 pub(crate) use tls::Certificates;
-pub(crate) use transport::Transport;
 
-use crate::{Gateway, http};
+use crate::calls::Gateway;
+use crate::http;
+use crate::limits::{Connection, Connections};
+use crate::transport::Transport;
 
 const MOST_HEADER_BYTES: usize = 64 << 10;
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
@@ -35,64 +36,66 @@ pub(crate) struct Edge {
     pub(crate) tls: Option<TlsAcceptor>,
     /// Cancelled when connections should finish the request in hand and close.
     pub(crate) finishing: CancellationToken,
-    pub(crate) connections: TaskTracker,
+    pub(crate) tasks: TaskTracker,
 }
 
 impl Edge {
-    pub(crate) async fn accept_for_ever(self: Arc<Self>, listener: TcpListener, max_connections: usize) {
-        // An event stream can't be pinged, so the kernel has to notice that its keepalives go unacknowledged.
-        // Connections inherit this. Other systems give up by themselves, only later.
-        #[cfg(target_os = "linux")]
-        let _ = socket2::SockRef::from(&listener).set_tcp_user_timeout(Some(Duration::from_secs(25)));
-        let files = Arc::new(Semaphore::new(max_connections));
+    pub(crate) async fn accept_for_ever(self: Arc<Self>, listener: TcpListener, connections: Arc<Connections>) {
+        tune(&listener);
         loop {
-            match listener.accept().await {
-                Ok((stream, peer)) => match files.clone().try_acquire_owned() {
-                    Ok(file) => _ = self.connections.spawn(self.clone().serve(stream, peer, file)),
-                    Err(_) => self.turn_away(stream),
-                },
+            let (stream, peer) = match listener.accept().await {
+                Ok(accepted) => accepted,
                 Err(error) => {
                     tracing::debug!(%error, "could not accept a connection");
                     tokio::time::sleep(ACCEPT_PAUSE).await;
+                    continue;
                 }
-            }
+            };
+            let Some(connection) = connections.open().await else {
+                self.turn_away(stream);
+                continue;
+            };
+            let serving = self.clone().serve(stream, peer, connection.clone());
+            connection.run_by(self.tasks.spawn(serving).abort_handle());
         }
     }
 
     /// There is no file to spare while its request is read, so it gets its answer unasked.
     fn turn_away(&self, stream: TcpStream) {
-        self.gateway.metrics.refused(Code::Overloaded);
+        self.gateway.metrics.refused(ErrorCode::Overloaded);
         if let (None, Ok(mut stream)) = (&self.tls, stream.into_std()) {
-            let body = http::problem_json(&Code::Overloaded.because("This gateway holds its limit of connections."));
+            let body =
+                http::problem_json(&ErrorCode::Overloaded.because("This gateway holds its limit of connections."));
             let head = "HTTP/1.1 503 Service Unavailable\r\ncontent-type: application/problem+json\r\nretry-after: 1";
             let head = format!("{head}\r\nconnection: close\r\ncontent-length: {}\r\n\r\n", body.len());
             let _ = stream.write_all(&[head.as_bytes(), &body].concat());
         }
     }
 
-    async fn serve(self: Arc<Self>, stream: TcpStream, peer: SocketAddr, file: OwnedSemaphorePermit) {
+    async fn serve(self: Arc<Self>, stream: TcpStream, peer: SocketAddr, connection: Arc<Connection>) {
         let limits = &self.gateway.options.limits;
         let _ = stream.set_nodelay(true);
         let transport = match &self.tls {
-            None => Transport::plain(stream, file),
+            None => Transport::Plain(stream),
             Some(tls) => match tokio::time::timeout(limits.read_timeout, Box::pin(tls.accept(stream))).await {
-                Ok(Ok(stream)) => Transport::tls(stream, file),
+                Ok(Ok(stream)) => Transport::Tls(Box::new(stream)),
                 _ => return,
             },
         };
-        let (edge, asked) = (&*self, &AtomicBool::new(false));
+        let asked = AtomicBool::new(false);
         let service = service_fn(|request| {
             asked.store(true, Relaxed);
-            async move { Ok::<_, Infallible>(http::handle(&edge.gateway, &edge.router, peer.ip(), request).await) }
+            let visit = http::Visit::new(peer.ip(), connection.clone());
+            http::handle(&self.gateway, &self.router, visit, request).map(Ok::<_, Infallible>)
         });
         // hyper's one timer runs from the end of a request to the end of the next one's headers.
-        let connection = http1::Builder::new()
+        let serving = http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(limits.idle_timeout)
             .max_buf_size(MOST_HEADER_BYTES)
             .serve_connection(TokioIo::new(transport), service)
             .with_upgrades();
-        tokio::pin!(connection);
+        tokio::pin!(serving);
         let reason_to_close = async {
             let silent = async {
                 tokio::time::sleep(limits.read_timeout).await;
@@ -104,11 +107,25 @@ impl Edge {
         };
         tokio::select! {
             biased;
-            _ = connection.as_mut() => {}
+            _ = serving.as_mut() => {}
             silent = reason_to_close => if silent.is_none() {
-                connection.as_mut().graceful_shutdown();
-                let _ = connection.await;
+                serving.as_mut().graceful_shutdown();
+                let _ = serving.await;
             }
         }
     }
+}
+
+/// Connections inherit these. Other systems have bounds of their own, only looser.
+fn tune(listener: &TcpListener) {
+    #[cfg(target_os = "linux")]
+    {
+        let socket = socket2::SockRef::from(listener);
+        // An event stream can't be pinged, so the kernel has to notice that its keepalives go unacknowledged.
+        let _ = socket.set_tcp_user_timeout(Some(Duration::from_secs(25)));
+        // Or the kernel would hold megabytes for each client that does not read, outside every budget.
+        let _ = socket.set_tcp_notsent_lowat(256 << 10);
+    }
+    #[cfg(not(target_os = "linux"))]
+    let _ = listener;
 }

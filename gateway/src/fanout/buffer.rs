@@ -5,8 +5,8 @@ use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use plenum_proto::Cursor;
-use plenum_proto::frames::{write_events, write_snapshot};
+use plenum_api::Cursor;
+use plenum_api::frames::{write_events, write_snapshot};
 use plenum_proto::link::Update;
 
 use super::Framing;
@@ -16,7 +16,7 @@ const MOST_BYTES: usize = 4 << 20;
 /// Past this age only about a snapshot's worth is kept, since a longer replay would cost more than one.
 const RECENT: Duration = Duration::from_secs(20);
 const ALWAYS_KEPT_BYTES: usize = 64 << 10;
-const FLEETING: Duration = Duration::from_secs(1);
+const EPHEMERAL: Duration = Duration::from_secs(1);
 const MOST_MARKS: usize = 8192;
 /// Some clients refuse a frame of a megabyte.
 const FRAME_BYTES: usize = 256 << 10;
@@ -43,7 +43,7 @@ struct Chunk {
     cursor: Cursor,
     events: Box<[u8]>,
     arrived: Instant,
-    fleeting: bool,
+    ephemeral: bool,
 }
 
 struct Snapshot {
@@ -85,7 +85,7 @@ impl Buffer {
 
     /// Returns whether there is anything new to send.
     pub(super) fn push(&mut self, update: &Update, now: Instant) -> bool {
-        let cursor = update.cursor.unwrap_or_default();
+        let cursor = Cursor::from(update.cursor.unwrap_or_default());
         if !update.events.is_empty() {
             self.bytes += update.events.len() + CHUNK_BYTES;
             // Copied, because a slice would keep the link's whole read buffer alive.
@@ -93,7 +93,7 @@ impl Buffer {
                 cursor,
                 events: update.events[..].into(),
                 arrived: now,
-                fleeting: update.fleeting,
+                ephemeral: update.ephemeral,
             });
         }
         if self.cursor.replace(cursor) != Some(cursor) {
@@ -120,10 +120,9 @@ impl Buffer {
     }
 
     pub(super) fn set_snapshot(&mut self, state: Bytes, arrived: Instant) {
-        let (position, cursor) = (self.end(), self.cursor.unwrap_or_default());
         self.snapshot = Some(Snapshot {
-            position,
-            cursor,
+            position: self.end(),
+            cursor: self.cursor.unwrap_or_default(),
             arrived,
             state,
             frames: Default::default(),
@@ -164,7 +163,8 @@ impl Buffer {
     /// One frame of the events from `from` on; `None` if they are no longer held.
     pub(super) fn events(&self, from: Position, stream: &str, framing: Framing) -> Option<Rendered> {
         let first = usize::try_from(from.checked_sub(self.start)?).ok()?;
-        let (mut last, mut bytes) = (first, 0);
+        let mut last = first;
+        let mut bytes = 0;
         while let Some(chunk) = self
             .chunks
             .get(last)
@@ -181,7 +181,7 @@ impl Buffer {
         let lists = self
             .chunks
             .range(first..last)
-            .filter(|chunk| !chunk.fleeting || chunk.arrived.elapsed() < FLEETING)
+            .filter(|chunk| !chunk.ephemeral || chunk.arrived.elapsed() < EPHEMERAL)
             .map(|chunk| &chunk.events[..]);
         let frame = framing.wrap(Some(cursor), bytes, |out| write_events(out, stream, cursor, lists));
         Some(Rendered {
@@ -205,7 +205,7 @@ mod tests {
         buffer.reset(cursor(0));
         for &(sequence, events, floor) in updates {
             let update = Update {
-                cursor: Some(cursor(sequence)),
+                cursor: Some(cursor(sequence).into()),
                 events: events.to_owned().into(),
                 floor,
                 ..Update::default()
@@ -239,11 +239,11 @@ mod tests {
     #[test]
     fn old_reactions_are_not_replayed() {
         let mut buffer = buffer(&[(1, "a", 0)]);
-        for (events, ago) in [("old", FLEETING), ("new", Duration::ZERO)] {
+        for (events, ago) in [("old", EPHEMERAL), ("new", Duration::ZERO)] {
             let update = Update {
-                cursor: Some(cursor(1)),
+                cursor: Some(cursor(1).into()),
                 events: events.into(),
-                fleeting: true,
+                ephemeral: true,
                 ..Update::default()
             };
             buffer.push(&update, Instant::now() - ago);

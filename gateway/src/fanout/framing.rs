@@ -3,9 +3,8 @@
 use std::io::Write;
 
 use bytes::Bytes;
-use plenum_proto::Cursor;
-use plenum_proto::api::write_json;
-use plenum_proto::frames::ServerFrame;
+use plenum_api::frames::ServerFrame;
+use plenum_api::{Cursor, json};
 use tokio_tungstenite::tungstenite::protocol::frame::FrameHeader;
 use tokio_tungstenite::tungstenite::protocol::frame::coding::{Data, OpCode};
 
@@ -22,7 +21,7 @@ pub(crate) enum Framing {
 
 impl Framing {
     pub(crate) fn frame(self, frame: &ServerFrame) -> Bytes {
-        self.wrap(None, 0, |out| write_json(out, frame))
+        self.wrap(None, 0, |out| json::write(out, frame))
     }
 
     /// `write` appends the JSON, of about `bytes` plus its envelope.

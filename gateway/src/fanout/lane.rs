@@ -2,12 +2,14 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 use std::time::Instant;
 
-use bytes::Bytes;
 use parking_lot::Mutex;
+use plenum_proto::Subject;
 
-use super::subscriber::{Delivery, Key, Renderer, Subscriber};
+use super::renderer::Renderer;
+use super::subscriber::{Delivery, Key, Subscriber};
 
 /// After this many writes a sweeper lets others in, and comes back to a buffer that has grown.
 pub(super) const WRITES_PER_TURN: usize = 128;
@@ -46,7 +48,8 @@ pub(super) struct Stamp {
 }
 
 pub(super) enum Notice {
-    Admit { subject: u64, mine: Bytes },
+    /// With their `mine` event.
+    Admit(Subject, Arc<[u8]>),
     Wake(Key),
     SnapshotArrived,
 }
@@ -54,77 +57,46 @@ pub(super) enum Notice {
 #[derive(Default)]
 pub(super) struct Turn {
     pub(super) writes: usize,
-    /// The pass that was worked on, and whether it is now complete.
-    pub(super) pass: Option<(Stamp, bool)>,
+    /// The pass that was worked on.
+    pub(super) pass: Option<Stamp>,
+    pub(super) completed_pass: bool,
     pub(super) needs_snapshot: bool,
     pub(super) more: bool,
 }
 
-pub(super) fn keys_of(subject: u64) -> RangeInclusive<Key> {
-    (subject, 0)..=(subject, u64::MAX)
+pub(super) fn keys_of(subject: Subject) -> RangeInclusive<Key> {
+    Key { subject, serial: 0 }..=Key {
+        subject,
+        serial: u64::MAX,
+    }
+}
+
+/// One turn's deliveries.
+struct Sweep<'a> {
+    renderer: Renderer<'a>,
+    awaiting_snapshot: &'a mut Vec<Key>,
+    turn: Turn,
 }
 
 impl Lane {
     /// `renderer` is made only once the work is taken, so that it sees all that the work is about.
     pub(super) fn take_turn<'a>(&self, renderer: impl FnOnce() -> Renderer<'a>) -> Turn {
-        let mut members = self.members.lock();
-        let Members {
-            subscribers,
-            pass,
-            awaiting_snapshot,
-        } = &mut *members;
-        let notices: Vec<_> = {
-            let mut agenda = self.agenda.lock();
-            if pass.is_none() {
-                *pass = agenda.pass.take().map(|stamp| (stamp, (0, 0)));
-            }
-            let count = agenda.notices.len().min(WRITES_PER_TURN);
-            agenda.notices.drain(..count).collect()
+        let members = &mut *self.members.lock();
+        let notices = self.take_work(members);
+        let has_snapshot = notices.iter().any(|notice| matches!(notice, Notice::SnapshotArrived));
+        let woken = if has_snapshot { members.unlist_all() } else { Vec::new() };
+        let mut sweep = Sweep {
+            renderer: renderer(),
+            awaiting_snapshot: &mut members.awaiting_snapshot,
+            turn: Turn::default(),
         };
-        let (mut renderer, mut turn, mut woken) = (renderer(), Turn::default(), Vec::new());
-        if notices.iter().any(|notice| matches!(notice, Notice::SnapshotArrived)) {
-            woken = std::mem::take(awaiting_snapshot);
-            for key in &woken {
-                subscribers
-                    .get_mut(key)
-                    .into_iter()
-                    .for_each(|subscriber| subscriber.listed = false);
-            }
-        }
-        let mut deliver = |key: Key, subscriber: &mut Subscriber, renderer: &mut Renderer| {
-            match subscriber.deliver(renderer) {
-                Delivery::Nothing => {}
-                Delivery::Sent => turn.writes += 1,
-                Delivery::NeedsSnapshot => {
-                    turn.needs_snapshot = true;
-                    if !std::mem::replace(&mut subscriber.listed, true) {
-                        awaiting_snapshot.push(key);
-                    }
-                }
-            }
-            turn.writes
-        };
-
-        let mut noticed = 0;
         for notice in notices {
-            let (keys, mine) = match notice {
-                Notice::Admit { subject, mine } => (keys_of(subject), Some(mine)),
-                Notice::Wake(key) => (key..=key, None),
-                Notice::SnapshotArrived => continue,
-            };
-            for (key, subscriber) in subscribers.range_mut(keys) {
-                mine.iter().for_each(|mine| subscriber.admit(mine, &renderer));
-                noticed = deliver(*key, subscriber, &mut renderer);
-            }
+            sweep.follow(notice, &mut members.subscribers);
         }
-        // The pass has its own allowance, so that a storm of joins does not starve those who are watching.
-        let mut worked_on = None;
-        if let Some((stamp, from)) = pass.take() {
-            let mut rest = subscribers.range_mut(from..);
-            rest.by_ref()
-                .any(|(key, subscriber)| deliver(*key, subscriber, &mut renderer) >= noticed + WRITES_PER_TURN);
-            *pass = rest.next().map(|(next, _)| (stamp, *next));
-            worked_on = Some((stamp, pass.is_none()));
+        if let Some((stamp, from)) = members.pass {
+            members.pass = sweep.pass(from, &mut members.subscribers).map(|next| (stamp, next));
+            sweep.turn.pass = Some(stamp);
+            sweep.turn.completed_pass = members.pass.is_none();
         }
 
         let mut agenda = self.agenda.lock();
@@ -132,11 +104,75 @@ impl Lane {
         if agenda.notices.is_empty() {
             agenda.notices.shrink_to(WRITES_PER_TURN / 8);
         }
-        agenda.scheduled = pass.is_some() || agenda.pass.is_some() || !agenda.notices.is_empty();
+        agenda.scheduled = members.pass.is_some() || agenda.pass.is_some() || !agenda.notices.is_empty();
         Turn {
-            pass: worked_on,
             more: agenda.scheduled,
-            ..turn
+            ..sweep.turn
+        }
+    }
+
+    fn take_work(&self, members: &mut Members) -> Vec<Notice> {
+        let mut agenda = self.agenda.lock();
+        if members.pass.is_none() {
+            members.pass = agenda.pass.take().map(|stamp| (stamp, Key::default()));
+        }
+        let count = agenda.notices.len().min(WRITES_PER_TURN);
+        agenda.notices.drain(..count).collect()
+    }
+}
+
+impl Members {
+    /// Returns those who were waiting for a snapshot.
+    fn unlist_all(&mut self) -> Vec<Key> {
+        for key in &self.awaiting_snapshot {
+            if let Some(subscriber) = self.subscribers.get_mut(key) {
+                subscriber.listed = false;
+            }
+        }
+        std::mem::take(&mut self.awaiting_snapshot)
+    }
+}
+
+impl Sweep<'_> {
+    fn follow(&mut self, notice: Notice, subscribers: &mut BTreeMap<Key, Subscriber>) {
+        match notice {
+            Notice::Admit(subject, mine) => {
+                for (key, subscriber) in subscribers.range_mut(keys_of(subject)) {
+                    subscriber.admit(&mine, &self.renderer);
+                    self.deliver(*key, subscriber);
+                }
+            }
+            Notice::Wake(key) => {
+                if let Some(subscriber) = subscribers.get_mut(&key) {
+                    self.deliver(key, subscriber);
+                }
+            }
+            Notice::SnapshotArrived => {}
+        }
+    }
+
+    /// Returns where to go on from. It has its own allowance, so that a storm of joins starves nobody who is watching.
+    fn pass(&mut self, from: Key, subscribers: &mut BTreeMap<Key, Subscriber>) -> Option<Key> {
+        let enough = self.turn.writes + WRITES_PER_TURN;
+        for (key, subscriber) in subscribers.range_mut(from..) {
+            if self.turn.writes >= enough {
+                return Some(*key);
+            }
+            self.deliver(*key, subscriber);
+        }
+        None
+    }
+
+    fn deliver(&mut self, key: Key, subscriber: &mut Subscriber) {
+        match subscriber.deliver(&mut self.renderer) {
+            Delivery::Nothing => {}
+            Delivery::Sent => self.turn.writes += 1,
+            Delivery::NeedsSnapshot => {
+                self.turn.needs_snapshot = true;
+                if !std::mem::replace(&mut subscriber.listed, true) {
+                    self.awaiting_snapshot.push(key);
+                }
+            }
         }
     }
 }

@@ -9,10 +9,14 @@
 
 mod buffer;
 mod framing;
+mod inbound;
 mod lane;
 mod outlet;
+mod renderer;
 mod subscriber;
 mod sweeper;
+#[cfg(test)]
+mod tests;
 mod topic;
 mod upstream;
 
@@ -21,9 +25,11 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
-use plenum_proto::{SessionId, Token};
+use plenum_api::{ErrorCode, SessionId, now_ms};
+use plenum_ops::Token;
 use prometheus_client::metrics::histogram::Histogram;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
 pub(crate) use framing::Framing;
 pub(crate) use outlet::Outlet;
@@ -49,6 +55,8 @@ pub(crate) struct Hub {
 pub(crate) struct Subscription {
     topic: Arc<Topic>,
     key: Key,
+    /// Ends it when its token lapses, if that does.
+    _lapse: Option<AbortOnDropHandle<()>>,
 }
 
 impl Hub {
@@ -65,7 +73,8 @@ impl Hub {
             .map(|lane| Sweeper::new(lane, pressure.clone(), delivery_seconds.clone()))
             .collect();
         for lane in 0..lanes {
-            let (sweepers, closing) = (sweepers.clone(), closing.clone());
+            let sweepers = sweepers.clone();
+            let closing = closing.clone();
             tokio::spawn(async move { closing.run_until_cancelled(sweepers[lane].run()).await });
         }
         Arc::new(Self {
@@ -94,7 +103,14 @@ impl Hub {
         topic.reserve();
         drop(topics);
         let key = topic.enter(token.caller, outlet, request);
-        Subscription { topic, key }
+        let lapse = token
+            .lapses_ms()
+            .map(|lapses_ms| tokio::spawn(end_at(lapses_ms, topic.clone(), key)));
+        Subscription {
+            topic,
+            key,
+            _lapse: lapse.map(AbortOnDropHandle::new),
+        }
     }
 
     /// The link on which this gateway streams the session, which is where its commands had best go too.
@@ -122,6 +138,13 @@ impl Hub {
             }
         }
         finished
+    }
+}
+
+async fn end_at(lapses_ms: i64, topic: Arc<Topic>, key: Key) {
+    tokio::time::sleep(Duration::from_millis((lapses_ms - now_ms()).max(0) as u64)).await;
+    if let Some(subscriber) = topic.remove(key) {
+        subscriber.end(&ErrorCode::Unauthorized.because("This token has lapsed."), &topic.name);
     }
 }
 

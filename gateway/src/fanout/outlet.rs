@@ -15,12 +15,14 @@ use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
 use super::Framing;
-use crate::edge::Transport;
+use crate::limits::{Connection, Reader};
+use crate::transport::Transport;
 
 /// A delivery is at most `subscribed`, a snapshot, events and `mine`.
 const MOST_SLICES: usize = 4;
 
 pub(crate) struct Outlet {
+    pub(crate) connection: Arc<Connection>,
     pub(super) framing: Framing,
     wire: Mutex<Wire>,
 }
@@ -32,29 +34,29 @@ struct Wire {
     /// The connection's task.
     waker: Waker,
     blocked: bool,
-    /// Whether a sweeper has passed it over since it blocked.
+    /// Whether its subscriptions need a look: a sweeper has passed it over, or one has ended.
     missed: bool,
     /// Nothing more will be sent.
     finished: bool,
 }
 
 impl Outlet {
-    pub(crate) fn new(transport: Option<Transport>) -> Arc<Self> {
+    pub(crate) fn new(connection: Arc<Connection>, transport: Option<Transport>) -> Arc<Self> {
         let framing = if transport.is_some() {
             Framing::WebSocket
         } else {
             Framing::Sse
         };
-        let (backlog, waker) = (VecDeque::new(), Waker::noop().clone());
         let wire = Wire {
             transport,
-            backlog,
-            waker,
+            backlog: VecDeque::new(),
+            waker: Waker::noop().clone(),
             blocked: false,
             missed: false,
             finished: false,
         };
         Arc::new(Self {
+            connection,
             framing,
             wire: Mutex::new(wire),
         })
@@ -67,59 +69,44 @@ impl Outlet {
         !wire.blocked
     }
 
-    pub(crate) fn send(&self, frames: &[&Bytes]) {
+    /// For a session's frames. What has to wait counts against its budget.
+    pub(super) fn deliver(&self, frames: &[&Bytes], reader: Reader) {
+        self.send(frames, |frame| self.connection.hold(reader, frame.clone()));
+    }
+
+    /// For a small frame that belongs to no session.
+    pub(crate) fn send_control(&self, frame: &Bytes) {
+        self.send(&[frame], Bytes::clone);
+    }
+
+    fn send(&self, frames: &[&Bytes], hold: impl Fn(&Bytes) -> Bytes) {
         let mut wire = self.wire.lock();
-        let Wire {
-            transport,
-            backlog,
-            waker,
-            blocked,
-            finished,
-            ..
-        } = &mut *wire;
-        let mut slices = [IoSlice::new(&[]); MOST_SLICES];
-        let mut written = 0;
-        if let Some(transport) = transport.as_mut().filter(|_| !*blocked) {
-            let context = &mut Context::from_waker(waker);
-            let mut transport = Pin::new(transport);
-            // `send` is a shorter path through the kernel than `writev`.
-            let outcome = if let [frame] = frames {
-                transport.as_mut().poll_write(context, frame)
-            } else {
-                slices
-                    .iter_mut()
-                    .zip(frames)
-                    .for_each(|(slice, frame)| *slice = IoSlice::new(frame));
-                transport
-                    .as_mut()
-                    .poll_write_vectored(context, &slices[..frames.len().min(MOST_SLICES)])
-            };
-            if let Poll::Ready(Ok(count)) = outcome {
-                written = count;
-            }
-            let whole = written == frames.iter().map(|frame| frame.len()).sum::<usize>();
-            if whole && matches!(transport.poll_flush(context), Poll::Ready(Ok(()))) {
-                return;
-            }
+        let Err(mut written) = wire.write_now(frames) else {
+            return;
+        };
+        if wire.finished {
+            return;
         }
         // The connection's task takes over, and meets the error if there was one.
-        for frame in frames.iter().filter(|_| !*finished) {
-            let skipped = written.min(frame.len());
-            written -= skipped;
-            backlog.extend(Some(frame.slice(skipped..)).filter(|rest| !rest.is_empty()));
+        for frame in frames {
+            if written < frame.len() {
+                wire.backlog.push_back(hold(frame).slice(written..));
+            }
+            written = written.saturating_sub(frame.len());
         }
-        if !std::mem::replace(blocked, true) {
-            waker.wake_by_ref();
+        if !std::mem::replace(&mut wire.blocked, true) {
+            wire.waker.wake_by_ref();
         }
     }
 
-    /// Ends an event stream, which has only the one subscription. A WebSocket goes on.
+    /// An event stream has only the one subscription, and ends with it. A WebSocket goes on.
     pub(super) fn finish_stream(&self) {
         let mut wire = self.wire.lock();
-        if self.framing == Framing::Sse {
-            wire.finished = true;
-            wire.waker.wake_by_ref();
+        match self.framing {
+            Framing::Sse => wire.finished = true,
+            Framing::WebSocket => wire.missed = true,
         }
+        wire.waker.wake_by_ref();
     }
 
     pub(crate) fn backlog_len(&self) -> usize {
@@ -128,25 +115,22 @@ impl Outlet {
 
     /// For a WebSocket's task: writes out the backlog. Ready with whether the subscriptions should catch up.
     pub(crate) fn poll_drain(&self, context: &mut Context) -> Poll<io::Result<bool>> {
-        let mut wire = self.wire.lock();
+        let wire = &mut *self.wire.lock();
         wire.waker.clone_from(context.waker());
-        let Wire {
-            transport: Some(transport),
-            backlog,
-            blocked: true,
-            ..
-        } = &mut *wire
-        else {
-            return Poll::Ready(Ok(false));
-        };
-        while let Some(frame) = backlog.front_mut() {
-            match ready!(Pin::new(&mut *transport).poll_write(context, frame))? {
-                0 => return Poll::Ready(Err(io::ErrorKind::WriteZero.into())),
-                count if count == frame.len() => _ = backlog.pop_front(),
-                count => frame.advance(count),
+        if wire.blocked
+            && let Some(transport) = &mut wire.transport
+        {
+            while let Some(frame) = wire.backlog.front_mut() {
+                match ready!(Pin::new(&mut *transport).poll_write(context, frame))? {
+                    0 => return Poll::Ready(Err(io::ErrorKind::WriteZero.into())),
+                    count if count == frame.len() => _ = wire.backlog.pop_front(),
+                    count => frame.advance(count),
+                }
             }
+            ready!(Pin::new(transport).poll_flush(context))?;
+            // A WebSocket rarely blocks, so it keeps no room for the next time.
+            wire.backlog = VecDeque::new();
         }
-        ready!(Pin::new(transport).poll_flush(context))?;
         Poll::Ready(Ok(wire.unblock()))
     }
 
@@ -171,20 +155,41 @@ impl Outlet {
     }
 
     fn with_transport(&self, poll: impl FnOnce(Pin<&mut Transport>) -> Poll<io::Result<()>>) -> Poll<io::Result<()>> {
-        self.wire
-            .lock()
-            .transport
-            .as_mut()
-            .map_or(Poll::Ready(Ok(())), |transport| poll(Pin::new(transport)))
+        match &mut self.wire.lock().transport {
+            Some(transport) => poll(Pin::new(transport)),
+            None => Poll::Ready(Ok(())),
+        }
     }
 }
 
 impl Wire {
-    fn unblock(&mut self) -> bool {
-        if self.transport.is_some() {
-            // A WebSocket rarely blocks, so it keeps no room for the next time.
-            self.backlog = VecDeque::new();
+    /// Unless all went out, says how many bytes did.
+    fn write_now(&mut self, frames: &[&Bytes]) -> Result<(), usize> {
+        let Some(transport) = self.transport.as_mut().filter(|_| !self.blocked) else {
+            return Err(0);
+        };
+        let context = &mut Context::from_waker(&self.waker);
+        let mut transport = Pin::new(transport);
+        // `send` is a shorter path through the kernel than `writev`.
+        let outcome = if let [frame] = frames {
+            transport.as_mut().poll_write(context, frame)
+        } else {
+            let mut slices = [IoSlice::new(&[]); MOST_SLICES];
+            for (slice, frame) in slices.iter_mut().zip(frames) {
+                *slice = IoSlice::new(frame);
+            }
+            let slices = &slices[..frames.len().min(MOST_SLICES)];
+            transport.as_mut().poll_write_vectored(context, slices)
+        };
+        let written = if let Poll::Ready(Ok(count)) = outcome { count } else { 0 };
+        let is_whole = written == frames.iter().map(|frame| frame.len()).sum::<usize>();
+        if is_whole && matches!(transport.poll_flush(context), Poll::Ready(Ok(()))) {
+            return Ok(());
         }
+        Err(written)
+    }
+
+    fn unblock(&mut self) -> bool {
         self.blocked = false;
         std::mem::take(&mut self.missed)
     }

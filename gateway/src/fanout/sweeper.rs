@@ -1,6 +1,7 @@
 //! Takes the topics that have work in one lane, in turn.
 
 use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -48,18 +49,22 @@ impl Sweeper {
     }
 
     /// Returns whether there may be more to do.
-    fn sweep(&self) -> bool {
+    pub(super) fn sweep(&self) -> bool {
         let mut writes = 0;
         while writes < WRITES_PER_TURN {
             let Some(topic) = self.queue.lock().pop_front() else {
                 return false;
             };
-            let turn = topic.take_turn(self.lane);
+            // The other topics depend on this task.
+            let Ok(turn) = catch_unwind(AssertUnwindSafe(|| topic.take_turn(self.lane))) else {
+                topic.abandon_lane(self.lane);
+                continue;
+            };
             writes += turn.writes.max(1);
-            if let Some((stamp, complete)) = turn.pass {
+            if let Some(stamp) = turn.pass {
                 let now = Instant::now();
                 self.pressure.note_delivery_lag(now - stamp.arrived);
-                if let Some(asked) = stamp.asked.filter(|_| complete && turn.writes > 0) {
+                if let Some(asked) = stamp.asked.filter(|_| turn.completed_pass && turn.writes > 0) {
                     self.delivery_seconds.observe((now - asked).as_secs_f64());
                 }
             }

@@ -2,22 +2,21 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use parking_lot::{Mutex, MutexGuard, RwLock};
-use plenum_proto::link::{Subscribe, downstream, upstream};
-use plenum_proto::{Caller, Problem, SessionId, View};
+use plenum_api::{ErrorCode, Problem, SessionId, View};
+use plenum_proto::link::{Subscribe, upstream};
+use plenum_proto::{Caller, Subject};
 use tokio::sync::Notify;
 
 use super::Outlet;
 use super::buffer::Buffer;
 use super::lane::{Agenda, Lane, Notice, Stamp, Turn, keys_of};
-use super::subscriber::{Key, Renderer, Request, Subscriber};
+use super::renderer::Renderer;
+use super::subscriber::{Key, Request, Subscriber};
 use super::sweeper::Sweeper;
-use crate::fleet::{Link, StreamSink};
-
-/// Snapshots are asked for no faster than this, so a storm of joins shares them.
-const SNAPSHOT_BYTES_PER_SECOND: f64 = 10e6;
+use crate::fleet::Link;
 
 pub(super) struct Topic {
     pub(super) session: SessionId,
@@ -29,14 +28,14 @@ pub(super) struct Topic {
     pub(super) attention: Notify,
     /// Subscribers, with those who are about to enter.
     count: AtomicUsize,
-    lanes: Box<[Lane]>,
+    pub(super) lanes: Box<[Lane]>,
     sweepers: Arc<[Sweeper]>,
 }
 
 /// The topic's subscription to a node.
 #[derive(Default)]
 pub(super) struct Home {
-    stream: Option<(Arc<Link>, u64)>,
+    pub(super) stream: Option<(Arc<Link>, u64)>,
     pub(super) dismissal: Option<Dismissal>,
     pub(super) wants_snapshot: bool,
     pub(super) awaits_snapshot: bool,
@@ -92,13 +91,21 @@ impl Topic {
     }
 
     pub(super) fn enter(&self, caller: Caller, outlet: Arc<Outlet>, request: Request) -> Key {
-        let (mut home, subscriber) = (self.home(), Subscriber::new(outlet, caller.role(), request));
+        let subscriber = Subscriber::new(outlet, caller, request);
+        let mut home = self.home();
         home.serial += 1;
-        let key = (caller.subject, home.serial);
+        let key = Key {
+            subject: caller.who(),
+            serial: home.serial,
+        };
         if let Some(problem) = &home.ended {
             subscriber.end(problem, &self.name);
         } else {
-            self.lane(key.0).members.lock().subscribers.insert(key, subscriber);
+            self.lane(key.subject)
+                .members
+                .lock()
+                .subscribers
+                .insert(key, subscriber);
             home.send(upstream::Kind::Enter(caller));
         }
         key
@@ -109,10 +116,10 @@ impl Topic {
     }
 
     fn remove_from(&self, home: &Home, key: Key) -> Option<Subscriber> {
-        let mut members = self.lane(key.0).members.lock();
+        let mut members = self.lane(key.subject).members.lock();
         let removed = members.subscribers.remove(&key)?;
-        if members.subscribers.range(keys_of(key.0)).next().is_none() {
-            home.send(upstream::Kind::Leave(key.0));
+        if members.subscribers.range(keys_of(key.subject)).next().is_none() {
+            home.send(upstream::Kind::Leave(key.subject.0));
         }
         if self.count.fetch_sub(1, SeqCst) == 1 {
             self.attention.notify_one();
@@ -121,29 +128,56 @@ impl Topic {
     }
 
     pub(super) fn holds(&self, key: Key) -> bool {
-        self.lane(key.0).members.lock().subscribers.contains_key(&key)
+        self.lane(key.subject).members.lock().subscribers.contains_key(&key)
     }
 
     /// Ends the streams of those whom `chosen` picks.
-    pub(super) fn expel(&self, home: &Home, problem: &Problem, chosen: impl Fn(Key, &Subscriber) -> bool) {
+    pub(super) fn expel(&self, home: &Home, problem: &Problem, chosen: impl Fn(&Subscriber) -> bool) {
         for lane in &self.lanes {
-            let keys: Vec<_> = lane
-                .members
-                .lock()
-                .subscribers
-                .iter()
-                .filter(|(key, it)| chosen(**key, it))
-                .map(|(key, _)| *key)
-                .collect();
-            keys.into_iter()
-                .filter_map(|key| self.remove_from(home, key))
-                .for_each(|it| it.end(problem, &self.name));
+            let members = lane.members.lock();
+            let picked = members.subscribers.iter().filter(|(_, subscriber)| chosen(subscriber));
+            let keys: Vec<_> = picked.map(|(key, _)| *key).collect();
+            drop(members);
+            self.end_each(home, keys, problem);
+        }
+    }
+
+    /// At once rather than by a notice, so that nothing which follows on the link can reach them.
+    pub(super) fn expel_subject(&self, home: &Home, subject: Subject, problem: &Problem) {
+        let lane = self.lane(subject);
+        let is_theirs = |notice: &Notice| matches!(notice, Notice::Admit(admitted, _) if *admitted == subject);
+        lane.agenda.lock().notices.retain(|notice| !is_theirs(notice));
+        let members = lane.members.lock();
+        let keys: Vec<_> = members
+            .subscribers
+            .range(keys_of(subject))
+            .map(|(key, _)| *key)
+            .collect();
+        drop(members);
+        self.end_each(home, keys, problem);
+    }
+
+    /// After a panic in its turn, a lane's subscribers are told to subscribe again.
+    pub(super) fn abandon_lane(&self, lane: usize) {
+        let home = self.home();
+        let lane = &self.lanes[lane];
+        *lane.agenda.lock() = Agenda::default();
+        let keys: Vec<_> = lane.members.lock().subscribers.keys().copied().collect();
+        let problem = ErrorCode::Unavailable.because("The server was interrupted. Subscribe again.");
+        self.end_each(&home, keys, &problem);
+    }
+
+    fn end_each(&self, home: &Home, keys: Vec<Key>, problem: &Problem) {
+        for key in keys {
+            if let Some(subscriber) = self.remove_from(home, key) {
+                subscriber.end(problem, &self.name);
+            }
         }
     }
 
     pub(super) fn end(&self, problem: Problem) {
         let mut home = self.home();
-        self.expel(&home, &problem, |_, _| true);
+        self.expel(&home, &problem, |_| true);
         home.ended = Some(problem);
         *self.buffer.write() = Buffer::default();
     }
@@ -153,22 +187,18 @@ impl Topic {
         let mut home = self.home();
         let mut members = Vec::new();
         for lane in &self.lanes {
-            members.extend(
-                lane.members
-                    .lock()
-                    .subscribers
-                    .iter()
-                    .map(|((subject, _), it)| Caller::new(it.role, *subject)),
-            );
+            let subscribers = &lane.members.lock().subscribers;
+            members.extend(subscribers.values().map(|subscriber| subscriber.caller));
         }
         members.dedup();
         link.open_stream(id, self.clone());
-        (home.stream, home.dismissal) = (Some((link.clone(), id)), None);
+        home.stream = Some((link.clone(), id));
+        home.dismissal = None;
         home.wants_snapshot |= std::mem::take(&mut home.awaits_snapshot);
-        let (session, view, after) = (self.session.0, self.view.into(), self.buffer.read().cursor());
+        let after = self.buffer.read().cursor().map(Into::into);
         home.send(upstream::Kind::Subscribe(Subscribe {
-            session,
-            view,
+            session: self.session.0,
+            view: self.view.into(),
             after,
             members,
             insist,
@@ -182,13 +212,15 @@ impl Topic {
     }
 
     pub(super) fn wake(self: &Arc<Self>, key: Key) {
-        self.schedule(self.lane_index(key.0), |agenda| {
-            agenda.notices.push_back(Notice::Wake(key))
-        });
+        self.notify(self.lane_index(key.subject), Notice::Wake(key));
+    }
+
+    pub(super) fn notify(self: &Arc<Self>, lane: usize, notice: Notice) {
+        self.schedule(lane, |agenda| agenda.notices.push_back(notice));
     }
 
     pub(super) fn take_turn(&self, lane: usize) -> Turn {
-        let turn = self.lanes[lane].take_turn(|| Renderer::new(&self.buffer, &self.name));
+        let turn = self.lanes[lane].take_turn(|| Renderer::new(&self.buffer, self.session, &self.name));
         if turn.needs_snapshot {
             let mut home = self.home();
             // One that is on its way will be newer than anything that the turn saw.
@@ -207,7 +239,7 @@ impl Topic {
         }
     }
 
-    fn schedule_pass(self: &Arc<Self>, stamp: Stamp) {
+    pub(super) fn schedule_pass(self: &Arc<Self>, stamp: Stamp) {
         for lane in 0..self.lanes.len() {
             self.schedule(lane, |agenda| {
                 let pass = agenda.pass.get_or_insert(stamp);
@@ -217,88 +249,11 @@ impl Topic {
     }
 
     /// Subjects are random, so this spreads them evenly.
-    fn lane_index(&self, subject: u64) -> usize {
-        (subject % self.lanes.len() as u64) as usize
+    pub(super) fn lane_index(&self, subject: Subject) -> usize {
+        (subject.0 % self.lanes.len() as u64) as usize
     }
 
-    fn lane(&self, subject: u64) -> &Lane {
+    fn lane(&self, subject: Subject) -> &Lane {
         &self.lanes[self.lane_index(subject)]
-    }
-
-    /// At once rather than by a notice, so that nothing which follows on the link can reach them.
-    fn expel_subject(&self, home: &Home, subject: u64, problem: &Problem) {
-        let lane = self.lane(subject);
-        lane.agenda
-            .lock()
-            .notices
-            .retain(|notice| !matches!(notice, Notice::Admit { subject: admitted, .. } if *admitted == subject));
-        let keys: Vec<_> = lane
-            .members
-            .lock()
-            .subscribers
-            .range(keys_of(subject))
-            .map(|(key, _)| *key)
-            .collect();
-        keys.into_iter()
-            .filter_map(|key| self.remove_from(home, key))
-            .for_each(|it| it.end(problem, &self.name));
-    }
-}
-
-impl StreamSink for Topic {
-    fn receive(self: Arc<Self>, id: u64, message: downstream::Kind) {
-        use downstream::Kind;
-        let (mut home, now) = (self.home(), Instant::now());
-        if home.stream.as_ref().is_none_or(|(_, current)| *current != id) {
-            return;
-        }
-        match message {
-            Kind::Update(update) => {
-                if self.buffer.write().push(&update, now) {
-                    let ago = Some(Duration::from_micros(update.asked_us_ago.into())).filter(|ago| !ago.is_zero());
-                    self.schedule_pass(Stamp {
-                        arrived: now,
-                        asked: ago.and_then(|ago| now.checked_sub(ago)),
-                    });
-                }
-            }
-            Kind::Reset(cursor) => {
-                self.buffer.write().reset(cursor);
-                self.schedule_pass(Stamp {
-                    arrived: now,
-                    asked: None,
-                });
-            }
-            Kind::Snapshot(snapshot) => {
-                home.awaits_snapshot = false;
-                home.next_snapshot =
-                    Some(now + Duration::from_secs_f64(snapshot.state.len() as f64 / SNAPSHOT_BYTES_PER_SECOND));
-                self.buffer
-                    .write()
-                    .set_snapshot(bytes::Bytes::copy_from_slice(&snapshot.state), now);
-                (0..self.lanes.len())
-                    .for_each(|lane| self.schedule(lane, |agenda| agenda.notices.push_back(Notice::SnapshotArrived)));
-            }
-            Kind::Admit(admit) => {
-                let notice = Notice::Admit {
-                    subject: admit.subject,
-                    mine: admit.mine,
-                };
-                self.schedule(self.lane_index(admit.subject), |agenda| {
-                    agenda.notices.push_back(notice)
-                });
-            }
-            Kind::Expel(expel) => self.expel_subject(&home, expel.subject, &expel.failure.unwrap_or_default().into()),
-            Kind::Declined(_) | Kind::Ended(_) => {
-                let ended = if let Kind::Ended(failure) = message {
-                    Some(failure.into())
-                } else {
-                    None
-                };
-                home.dismissal = Some(ended.map_or(Dismissal::Declined, Dismissal::Ended));
-                self.attention.notify_one();
-            }
-            Kind::Status(_) | Kind::Reply(_) => {}
-        }
     }
 }

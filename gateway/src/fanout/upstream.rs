@@ -4,8 +4,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use plenum_api::{ErrorCode, now_ms};
+use plenum_proto::Nothing;
 use plenum_proto::link::upstream::Kind;
-use plenum_proto::{Code, Nothing, now_ms};
 use tokio::time::Instant;
 
 use super::Hub;
@@ -15,7 +16,8 @@ use crate::fleet::{Link, Placement};
 /// Each session looks for a better home this often, at its own moment, so a new node fills gradually. The moment goes
 /// by the wall clock, so that all gateways and views of a session move together.
 const REBALANCE_MS: u64 = 10_000;
-const RETRY: Duration = Duration::from_millis(100);
+const FIRST_RETRY: Duration = Duration::from_millis(100);
+const LONGEST_RETRY: Duration = Duration::from_secs(1);
 
 enum Parting {
     Deserted,
@@ -25,10 +27,16 @@ enum Parting {
 
 pub(super) async fn run(hub: Arc<Hub>, topic: Arc<Topic>) {
     let mut declined = Vec::new();
+    let mut failures = 0;
     while !hub.retire(&topic, || topic.is_empty()) {
+        let mut changes = hub.fleet.changes();
         if let Some(Placement { link, insist }) = hub.fleet.place(topic.session, &declined) {
             topic.attach(&link, hub.fleet.next_id(), insist);
+            let attached = Instant::now();
             let parting = stay(&hub, &topic, &link).await;
+            if attached.elapsed() > LONGEST_RETRY {
+                failures = 0;
+            }
             topic.detach();
             match parting {
                 Parting::Dismissed(Dismissal::Declined) => declined.push(link.node),
@@ -44,11 +52,16 @@ pub(super) async fn run(hub: Arc<Hub>, topic: Arc<Topic>) {
             }
         }
         // Those who are watching wait for as long as it takes. Newcomers have nothing on screen, so they are told.
-        let problem = Code::Unavailable.because("The session can't be reached just now. Try again in a moment.");
-        topic.expel(&topic.home(), &problem, |_, it| {
-            it.entering_since().is_some_and(|since| since.elapsed() > hub.patience)
+        let problem = ErrorCode::Unavailable.because("The session can't be reached just now. Try again in a moment.");
+        topic.expel(&topic.home(), &problem, |subscriber| {
+            subscriber
+                .entering_since()
+                .is_some_and(|since| since.elapsed() > hub.patience)
         });
-        tokio::time::sleep(RETRY).await;
+        failures += 1;
+        let pause = plenum_ops::backoff(failures, FIRST_RETRY..=LONGEST_RETRY, &mut rand::rng());
+        // A node that comes or recovers ends the pause.
+        let _ = tokio::time::timeout(pause, changes.changed()).await;
     }
 }
 
@@ -61,7 +74,7 @@ async fn stay(hub: &Hub, topic: &Topic, link: &Link) -> Parting {
             .borrow_and_update()
             .iter()
             .any(|listed| std::ptr::eq(&**listed, link))
-            || hub.fleet.best_standing().is_some_and(|best| best < link.standing())
+            || hub.fleet.best_readiness().is_some_and(|best| best < link.readiness())
         {
             return Parting::Move;
         }
@@ -90,7 +103,8 @@ async fn stay(hub: &Hub, topic: &Topic, link: &Link) -> Parting {
                 _ if !home.wants_snapshot => {}
                 Some(allowed) => wake = wake.min(allowed),
                 None => {
-                    (home.wants_snapshot, home.awaits_snapshot) = (false, true);
+                    home.wants_snapshot = false;
+                    home.awaits_snapshot = true;
                     home.send(Kind::Refresh(Nothing {}));
                 }
             }

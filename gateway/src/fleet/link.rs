@@ -15,7 +15,7 @@ use tonic::transport::Channel;
 /// How gladly a node is used, best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Standing {
+pub(crate) enum Readiness {
     Ready,
     /// It is draining, or no longer listed. It still works, if there is no other.
     Leaving,
@@ -35,7 +35,7 @@ pub(crate) struct Link {
     pub(super) client: NodeClient<Channel>,
     outbox: mpsc::Sender<Upstream>,
     status: Mutex<NodeStatus>,
-    standing: AtomicU8,
+    readiness: AtomicU8,
     waiters: Mutex<Waiters>,
 }
 
@@ -46,16 +46,27 @@ struct Waiters {
     streams: HashMap<u64, Arc<dyn StreamSink>>,
 }
 
+/// What this gateway has open on a link.
+pub(crate) struct Load {
+    pub(crate) calls: usize,
+    pub(crate) streams: usize,
+}
+
+impl Load {
+    pub(super) fn is_idle(&self) -> bool {
+        self.calls == 0 && self.streams == 0
+    }
+}
+
 impl Link {
     pub(super) fn new(node: SocketAddr, client: NodeClient<Channel>, outbox: mpsc::Sender<Upstream>) -> Arc<Self> {
-        let (closed, standing) = (CancellationToken::new(), AtomicU8::new(u8::MAX));
         Arc::new(Self {
             node,
-            closed,
+            closed: CancellationToken::new(),
             client,
             outbox,
             status: Mutex::default(),
-            standing,
+            readiness: AtomicU8::new(u8::MAX),
             waiters: Mutex::default(),
         })
     }
@@ -64,29 +75,31 @@ impl Link {
         self.status.lock().clone()
     }
 
-    pub(crate) fn standing(&self) -> Standing {
-        match self.standing.load(Relaxed) {
-            0 => Standing::Ready,
-            1 => Standing::Leaving,
-            _ => Standing::Unready,
+    pub(crate) fn readiness(&self) -> Readiness {
+        match self.readiness.load(Relaxed) {
+            0 => Readiness::Ready,
+            1 => Readiness::Leaving,
+            _ => Readiness::Unready,
         }
     }
 
-    /// Returns whether this is the first report, or changes the node's standing.
+    /// Returns whether this is the first report, or changes the node's readiness.
     pub(super) fn report(&self, status: NodeStatus, listed: bool) -> bool {
-        let standing = match &status {
-            status if !status.unready.is_empty() => Standing::Unready,
-            status if status.draining || !listed => Standing::Leaving,
-            _ => Standing::Ready,
+        let readiness = match &status {
+            status if !status.unready.is_empty() => Readiness::Unready,
+            status if status.draining || !listed => Readiness::Leaving,
+            _ => Readiness::Ready,
         };
         *self.status.lock() = status;
-        self.standing.swap(standing as u8, Relaxed) != standing as u8
+        self.readiness.swap(readiness as u8, Relaxed) != readiness as u8
     }
 
-    /// The calls and the streams that are open.
-    pub(crate) fn load(&self) -> (usize, usize) {
+    pub(crate) fn load(&self) -> Load {
         let waiters = self.waiters.lock();
-        (waiters.calls.len(), waiters.streams.len())
+        Load {
+            calls: waiters.calls.len(),
+            streams: waiters.streams.len(),
+        }
     }
 
     /// A node that takes nothing for long enough to fill the outbox loses its link.
@@ -125,9 +138,9 @@ impl Link {
             (Some(message), None) => {
                 let sink = waiters.streams.get(&id).cloned();
                 drop(waiters);
-                sink.into_iter()
-                    .zip([message])
-                    .for_each(|(sink, message)| sink.receive(id, message));
+                if let Some(sink) = sink {
+                    sink.receive(id, message);
+                }
             }
             (None, None) => {}
         }

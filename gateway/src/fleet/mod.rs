@@ -3,6 +3,7 @@
 mod call;
 mod dialer;
 mod link;
+mod transfer;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -12,26 +13,27 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use discovery::NodeSet;
 use parking_lot::Mutex;
+use plenum_api::SessionId;
 use plenum_ops::Health;
-use plenum_proto::SessionId;
+use plenum_ops::link::Dialer;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
-use tonic::transport::ClientTlsConfig;
 
-pub(crate) use link::{Link, Standing, StreamSink};
+pub(crate) use self::call::Answer;
+pub(crate) use self::link::{Link, Readiness, StreamSink};
+pub(crate) use self::transfer::Download;
 
 use crate::limits::Pressure;
 
 pub(crate) struct Fleet {
-    /// The links that are up. Watchers are also woken when one's standing changes.
+    /// The links that are up. Watchers are also woken when one's readiness changes.
     links: watch::Sender<Vec<Arc<Link>>>,
     /// Why each of the other nodes has no link.
     failures: Mutex<BTreeMap<SocketAddr, String>>,
     pub(crate) listed: watch::Receiver<NodeSet>,
     /// Numbers calls and streams across all links, so that a stream which has moved can't be taken for the old one.
     next_id: AtomicU64,
-    proof: String,
-    tls: Option<ClientTlsConfig>,
+    dialer: Dialer,
     pressure: Arc<Pressure>,
 }
 
@@ -43,27 +45,23 @@ pub(crate) struct Placement {
 }
 
 impl Fleet {
-    pub(crate) fn new(
-        listed: watch::Receiver<NodeSet>,
-        proof: String,
-        tls: Option<ClientTlsConfig>,
-        pressure: Arc<Pressure>,
-    ) -> Arc<Self> {
+    pub(crate) fn new(listed: watch::Receiver<NodeSet>, dialer: Dialer, pressure: Arc<Pressure>) -> Arc<Self> {
         let links = watch::Sender::default();
         Arc::new(Self {
             links,
             failures: Mutex::default(),
             listed,
             next_id: 1.into(),
-            proof,
-            tls,
+            dialer,
             pressure,
         })
     }
 
     /// Keeps a dialer for each node that is listed. A dialer ends by itself once its node is not.
     pub(crate) async fn dial_for_ever(self: Arc<Self>) {
-        let (mut listed, mut dialers, mut dialed) = (self.listed.clone(), JoinSet::new(), Vec::new());
+        let mut listed = self.listed.clone();
+        let mut dialers = JoinSet::new();
+        let mut dialed = Vec::new();
         loop {
             let new: Vec<_> = listed
                 .borrow_and_update()
@@ -86,7 +84,9 @@ impl Fleet {
 
     /// Closes every link, so that a node which is stopping too need not wait for us.
     pub(crate) fn hang_up(&self) {
-        self.links.send_replace(Vec::new()).iter().for_each(|link| link.close());
+        for link in self.links.send_replace(Vec::new()) {
+            link.close();
+        }
     }
 
     pub(crate) fn next_id(&self) -> u64 {
@@ -97,7 +97,7 @@ impl Fleet {
         self.links.subscribe()
     }
 
-    /// The session's favourite among the nodes in the best standing that have not declined it. A node that is full is
+    /// The session's favourite among the nodes of the best readiness that have not declined it. A node that is full is
     /// still asked, since only it knows whether the session is there already.
     pub(crate) fn place(&self, session: SessionId, declined: &[SocketAddr]) -> Option<Placement> {
         let link = self.best_by(session, |link| declined.contains(&link.node))?;
@@ -113,14 +113,14 @@ impl Fleet {
         best.is_some_and(|best| best.node != home.node)
     }
 
-    pub(crate) fn best_standing(&self) -> Option<Standing> {
-        self.links.borrow().iter().map(|link| link.standing()).min()
+    pub(crate) fn best_readiness(&self) -> Option<Readiness> {
+        self.links.borrow().iter().map(|link| link.readiness()).min()
     }
 
     fn best_by(&self, session: SessionId, shunned: impl Fn(&Link) -> bool) -> Option<Arc<Link>> {
         let rank = |link: &&Arc<Link>| {
             (
-                link.standing(),
+                link.readiness(),
                 shunned(link),
                 Reverse(discovery::score(session.0, link.node)),
             )
@@ -137,38 +137,27 @@ impl Fleet {
     }
 
     pub(crate) fn health(&self) -> Health {
-        let statuses: Vec<_> = self.links().iter().map(|link| (link.node, link.status())).collect();
-        let mut ready = statuses
-            .iter()
-            .filter(|(_, status)| status.unready.is_empty() && !status.draining)
-            .peekable();
-        if ready.peek().is_some() {
-            let degraded = ready
-                .map(|(_, status)| &status.degraded)
-                .find(|reason| !reason.is_empty());
-            return degraded.cloned().map_or(Health::Ok, Health::Degraded);
-        }
-        let linked = statuses.into_iter().map(|(node, status)| {
-            (
-                node,
-                if status.draining {
-                    "draining".into()
-                } else {
-                    status.unready
-                },
-            )
-        });
-        let reasons = linked
-            .chain(self.failures())
-            .map(|(node, reason)| format!("{node}: {reason}"));
-        let reasons: Vec<_> = reasons.chain(self.listed.borrow().error.clone()).collect();
-        Health::Unready(format!(
-            "no node is ready ({})",
-            if reasons.is_empty() {
-                "connecting".into()
+        let mut health = None;
+        let mut reasons = Vec::new();
+        for link in self.links() {
+            let status = link.status();
+            if status.draining {
+                reasons.push(format!("{}: draining", link.node));
+            } else if !status.unready.is_empty() {
+                reasons.push(format!("{}: {}", link.node, status.unready));
+            } else if !status.degraded.is_empty() {
+                return Health::Degraded(status.degraded);
             } else {
-                reasons.join("; ")
+                health = Some(Health::Ok);
             }
-        ))
+        }
+        health.unwrap_or_else(|| {
+            reasons.extend(self.failures().iter().map(|(node, reason)| format!("{node}: {reason}")));
+            reasons.extend(self.listed.borrow().error.clone());
+            if reasons.is_empty() {
+                reasons.push("connecting".into());
+            }
+            Health::Unready(format!("no node is ready ({})", reasons.join("; ")))
+        })
     }
 }

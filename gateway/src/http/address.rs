@@ -1,29 +1,13 @@
 //! Who is calling, and at what address others can reach this gateway.
 
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 
 use axum::http::HeaderMap;
 use axum::http::header::HOST;
 use axum::http::uri::{Authority, PathAndQuery};
 
-use super::Visit;
-use crate::Gateway;
-
-/// Interfaces of containers, virtual machines and tunnels, which no phone is on.
-const VIRTUAL: &[&str] = &[
-    "docker",
-    "br-",
-    "bridge",
-    "veth",
-    "virbr",
-    "vmnet",
-    "vbox",
-    "tun",
-    "utun",
-    "wg",
-    "tailscale",
-    "zt",
-];
+use super::{Visit, lan_addresses};
+use crate::calls::Gateway;
 
 impl Gateway {
     fn trusts(&self, address: IpAddr) -> bool {
@@ -34,7 +18,7 @@ impl Gateway {
     }
 
     /// The client's address as limits count it: the last that no trusted proxy vouches past, and for IPv6 its /64.
-    pub(super) fn client(&self, visit: Visit, headers: &HeaderMap) -> IpAddr {
+    pub(super) fn client(&self, visit: &Visit, headers: &HeaderMap) -> IpAddr {
         let lines = headers.get_all("x-forwarded-for").iter().rev();
         let mut hops = lines
             .flat_map(|line| line.to_str().unwrap_or_default().rsplit(','))
@@ -51,13 +35,13 @@ impl Gateway {
         }
     }
 
-    fn forwarded<'a>(&self, visit: Visit, headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    fn forwarded<'a>(&self, visit: &Visit, headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
         let value = headers.get(name).filter(|_| self.trusts(visit.peer))?;
         value.to_str().ok()?.split(',').next().map(str::trim)
     }
 
     /// The host that the browser asked for.
-    pub(super) fn host(&self, visit: Visit, headers: &HeaderMap) -> Option<Authority> {
+    pub(super) fn host(&self, visit: &Visit, headers: &HeaderMap) -> Option<Authority> {
         let host = self
             .forwarded(visit, headers, "x-forwarded-host")
             .or_else(|| headers.get(HOST)?.to_str().ok())?;
@@ -65,7 +49,7 @@ impl Gateway {
     }
 
     /// The address of the site as the caller sees it, with no slash at its end.
-    pub(super) fn site(&self, visit: Visit, headers: &HeaderMap) -> String {
+    pub(super) fn site(&self, visit: &Visit, headers: &HeaderMap) -> String {
         self.site_at(
             self.host(visit, headers)
                 .map_or(self.listening.to_string(), |host| host.to_string()),
@@ -75,7 +59,7 @@ impl Gateway {
     }
 
     /// The same for other people's devices, to which "localhost" means themselves.
-    pub(super) fn site_for_others(&self, visit: Visit, headers: &HeaderMap) -> String {
+    pub(super) fn site_for_others(&self, visit: &Visit, headers: &HeaderMap) -> String {
         let is_local = |host: Authority| {
             let name = host.host().trim_matches(['[', ']']);
             name == "localhost"
@@ -83,18 +67,15 @@ impl Gateway {
                     .parse::<IpAddr>()
                     .is_ok_and(|ip| ip.is_loopback() || ip.is_unspecified())
         };
-        match self
-            .host(visit, headers)
-            .is_none_or(is_local)
-            .then(|| lan_address(self.listening))
-            .flatten()
+        if self.host(visit, headers).is_none_or(is_local)
+            && let Some(address) = lan_addresses(self.listening).first()
         {
-            Some(address) => self.site_at(address.to_string(), visit, headers),
-            None => self.site(visit, headers),
+            return self.site_at(address.to_string(), visit, headers);
         }
+        self.site(visit, headers)
     }
 
-    fn site_at(&self, host: String, visit: Visit, headers: &HeaderMap) -> String {
+    fn site_at(&self, host: String, visit: &Visit, headers: &HeaderMap) -> String {
         if let Some(url) = &self.options.public_url {
             return url.as_str().trim_end_matches('/').to_owned();
         }
@@ -112,31 +93,4 @@ impl Gateway {
 fn parse_hop(hop: &str) -> Option<IpAddr> {
     let hop = hop.trim();
     hop.parse().ok().or_else(|| Some(hop.parse::<SocketAddr>().ok()?.ip()))
-}
-
-/// Where phones on the same network can reach a server that listens on `listening`.
-pub fn lan_address(listening: SocketAddr) -> Option<SocketAddr> {
-    if !listening.ip().is_unspecified() {
-        return Some(listening).filter(|address| !address.ip().is_loopback());
-    }
-    let interfaces = if_addrs::get_if_addrs()
-        .ok()?
-        .into_iter()
-        .filter(|interface| interface.is_oper_up());
-    let candidates = interfaces.filter_map(|interface| match interface.ip() {
-        IpAddr::V4(address) if !address.is_loopback() => Some((interface.name, address)),
-        _ => None,
-    });
-    candidates
-        .min_by_key(|(name, address)| unlikeliness(name, *address))
-        .map(|(_, address)| (address, listening.port()).into())
-}
-
-fn unlikeliness(interface: &str, address: Ipv4Addr) -> (bool, bool, bool) {
-    let interface = interface.to_lowercase();
-    (
-        address.is_link_local(),
-        VIRTUAL.iter().any(|prefix| interface.starts_with(prefix)),
-        !address.is_private(),
-    )
 }

@@ -15,10 +15,10 @@ use axum::routing::get;
 use bytes::Bytes;
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use plenum_proto::Code;
+use plenum_api::ErrorCode;
+use plenum_proto::hash;
 
 use super::Refusal;
-use super::member::hash;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob: data:; \
                       connect-src 'self'; base-uri 'none'; form-action 'self'";
@@ -120,7 +120,7 @@ impl Site {
 
     fn serve(&self, path: &str, immutable: bool, request: &HeaderMap) -> Response {
         let Some(file) = self.files.get(path) else {
-            return Refusal(Code::NotFound.because("There is no such file.")).into_response();
+            return Refusal(ErrorCode::NotFound.because("There is no such file.")).into_response();
         };
         let mentions = |name, word: &str| {
             request

@@ -2,8 +2,9 @@
 
 mod address;
 mod assets;
+mod authorized;
 mod body;
-mod member;
+mod network;
 mod openapi;
 mod origin;
 mod refusal;
@@ -15,39 +16,50 @@ use std::time::Instant;
 
 use axum::Router;
 use axum::body::Body;
-use axum::http::{HeaderName, HeaderValue, Request, header};
+use axum::http::{HeaderName, HeaderValue, Request, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use hyper::body::Incoming;
+use plenum_api::ErrorCode;
 use plenum_ops::{Admin, trace};
-use plenum_proto::Code;
-use tower_service::Service;
+use tower::Service;
 use tracing::Instrument;
 
-pub use address::lan_address;
-pub(crate) use body::parse_json;
-pub(crate) use member::Member;
-pub(crate) use refusal::{Refusal, problem_json};
-
-use crate::Gateway;
+use self::authorized::Authorized;
+pub use self::network::lan_addresses;
+use self::refusal::Refusal;
+pub(crate) use self::refusal::problem_json;
+use crate::calls::Gateway;
+use crate::limits::Connection;
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 
 /// What is known of a request before it is routed.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) struct Visit {
     request_id: u64,
     peer: IpAddr,
+    connection: Arc<Connection>,
+}
+
+impl Visit {
+    pub(crate) fn new(peer: IpAddr, connection: Arc<Connection>) -> Self {
+        Self {
+            request_id: rand::random(),
+            peer: peer.to_canonical(),
+            connection,
+        }
+    }
 }
 
 pub(crate) fn router(gateway: &Arc<Gateway>, admin: &Admin) -> Router {
     let site = routes::api()
         .into_router()
         .merge(assets::router())
-        .merge(admin.probes())
+        .merge(admin.public_probes())
         .method_not_allowed_fallback(async || {
-            Refusal(Code::MethodNotAllowed.because("This route does not take that method."))
+            Refusal(ErrorCode::MethodNotAllowed.because("This route does not take that method."))
         })
-        .fallback(async || Refusal(Code::NotFound.because("There is no such route.")))
+        .fallback(async || Refusal(ErrorCode::NotFound.because("There is no such route.")))
         .with_state(gateway.clone());
     // A proxy may pass the public URL's path on, or strip it.
     match gateway
@@ -67,14 +79,8 @@ pub(crate) fn router(gateway: &Arc<Gateway>, admin: &Admin) -> Router {
     }
 }
 
-pub(crate) async fn handle(gateway: &Gateway, router: &Router, peer: IpAddr, request: Request<Incoming>) -> Response {
-    let (visit, started) = (
-        Visit {
-            request_id: rand::random(),
-            peer: peer.to_canonical(),
-        },
-        Instant::now(),
-    );
+pub(crate) async fn handle(gateway: &Gateway, router: &Router, visit: Visit, request: Request<Incoming>) -> Response {
+    let started = Instant::now();
     let request_id = format!("{:016x}", visit.request_id);
     let method = request.method().clone();
     let span = tracing::info_span!(target: trace::TARGET, "request", otel.kind = "server", request_id, %method);
@@ -86,10 +92,11 @@ pub(crate) async fn handle(gateway: &Gateway, router: &Router, peer: IpAddr, req
     let mut response = route(gateway, router, visit, request).instrument(span).await;
 
     // Paths are not logged, since a client may put anything in one.
-    let (status, code) = (response.status().as_u16(), response.extensions().get::<Code>().copied());
+    let status = response.status().as_u16();
+    let code = response.extensions().get::<ErrorCode>().copied();
     gateway.metrics.answered(code, started.elapsed());
     tracing::debug!(request_id, %method, status, code = code.map(tracing::field::display), "request");
-    if code == Some(Code::Unavailable) && gateway.warnings.is_due() {
+    if code == Some(ErrorCode::Unavailable) && gateway.warnings.is_due() {
         tracing::warn!(request_id, %method, status, "could not reach a node or its store");
     }
     let headers = response.headers_mut();
@@ -112,24 +119,26 @@ pub(crate) async fn handle(gateway: &Gateway, router: &Router, peer: IpAddr, req
 
 async fn route(gateway: &Gateway, router: &Router, visit: Visit, request: Request<Incoming>) -> Response {
     let (mut head, body) = request.into_parts();
-    let body = body::read(body, &gateway.options.limits).await;
-    let cors = origin::check(gateway, visit, &head.headers);
+    let body = body::read(body, &head, gateway).await;
+    let cors = origin::check(gateway, &visit, &head.headers);
     let response = match (body, &cors) {
         (Err(problem), _) => ([(header::CONNECTION, "close")], Refusal(problem)).into_response(),
         (_, Err(problem)) => Refusal(problem.clone()).into_response(),
         (_, Ok(Some(_))) if origin::is_preflight(&head) => origin::preflight(),
         (Ok(body), Ok(_)) => {
+            let _in_use = visit.connection.start_use();
             head.extensions.insert(visit);
-            let Ok(response) = router.clone().call(Request::from_parts(head, Body::from(body))).await;
+            let Ok(response) = router.clone().call(Request::from_parts(head, body)).await;
             response
         }
     };
-    cors.into_iter()
-        .flatten()
-        .fold(response, |response, cors| cors.allow(response))
+    match cors {
+        Ok(Some(cors)) => cors.allow(response),
+        Ok(None) | Err(_) => response,
+    }
 }
 
-fn json_response(status: axum::http::StatusCode, json: impl Into<Body>) -> Response {
+fn json_response(status: StatusCode, json: impl Into<Body>) -> Response {
     (
         status,
         [(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))],

@@ -7,14 +7,14 @@ use axum::handler::Handler;
 use axum::http::StatusCode;
 use axum::routing::{MethodFilter, get, on};
 use bytes::Bytes;
-use plenum_proto::api::{ProblemDetails, to_json};
+use plenum_api::{ProblemDetails, json};
 use utoipa::openapi::path::{HttpMethod, Operation, Parameter, ParameterBuilder, ParameterIn};
 use utoipa::openapi::request_body::RequestBodyBuilder;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
 use utoipa::openapi::{Components, Content, Info, OpenApi, Paths, Ref, RefOr, Required, Response, Schema, Server};
 use utoipa::{IntoParams, PartialSchema, ToSchema};
 
-use crate::Gateway;
+use crate::calls::Gateway;
 
 const BEARER: &str = "bearer";
 
@@ -59,7 +59,8 @@ impl Api {
             parameters.push(parameter("Idempotency-Key", ParameterIn::Header, Required::False));
         }
         let mut operation = Operation::new();
-        (operation.operation_id, operation.summary) = (Some(id.into()), Some(summary.into()));
+        operation.operation_id = Some(id.into());
+        operation.summary = Some(summary.into());
         operation.parameters = Some(parameters.into_iter().map(Into::into).collect());
         operation.security = Some(vec![SecurityRequirement::new(BEARER, [""; 0])]);
         Route {
@@ -87,7 +88,7 @@ impl Api {
         document.components = Some(self.components);
         // Relative to the document, so that it holds behind a proxy's prefix.
         document.servers = Some(vec![Server::new("..")]);
-        let json = Bytes::from(to_json(&document));
+        let json = Bytes::from(json::to_bytes(&document));
         self.router.route(
             "/v1/openapi.json",
             get(async move || super::json_response(StatusCode::OK, json)),
@@ -104,11 +105,19 @@ impl Route<'_> {
         self
     }
 
-    pub(super) fn takes<T: ToSchema>(mut self) -> Self {
+    pub(super) fn takes<T: ToSchema>(self) -> Self {
         let content = Content::new(Some(self.api.schema::<T>()));
+        self.with_body("application/json", content)
+    }
+
+    pub(super) fn takes_in(self, content_type: &str) -> Self {
+        self.with_body(content_type, Content::default())
+    }
+
+    fn with_body(mut self, content_type: &str, content: Content) -> Self {
         let body = RequestBodyBuilder::new()
             .required(Some(Required::True))
-            .content("application/json", content);
+            .content(content_type, content);
         self.operation.request_body = Some(body.build().into());
         self
     }

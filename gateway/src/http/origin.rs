@@ -4,17 +4,17 @@
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use plenum_proto::{Code, Problem};
+use plenum_api::{ErrorCode, Problem};
 use url::Url;
 
 use super::Visit;
-use crate::Gateway;
+use crate::calls::Gateway;
 
 /// Leave for a named origin to read the answer.
 pub(super) struct Cors(HeaderValue);
 
 /// `None` for our own pages and for callers that are no browser.
-pub(super) fn check(gateway: &Gateway, visit: Visit, headers: &HeaderMap) -> Result<Option<Cors>, Problem> {
+pub(super) fn check(gateway: &Gateway, visit: &Visit, headers: &HeaderMap) -> Result<Option<Cors>, Problem> {
     let Some(value) = headers.get(header::ORIGIN) else {
         return Ok(None);
     };
@@ -51,7 +51,7 @@ pub(super) fn check(gateway: &Gateway, visit: Visit, headers: &HeaderMap) -> Res
     if headers.get("sec-fetch-site").is_some_and(|site| site == "same-origin") {
         return Ok(None);
     }
-    Err(Code::OriginRefused.because(
+    Err(ErrorCode::OriginRefused.because(
         "Pages from this origin may not call Plenum. Its operator can name it in --allowed-origins or --public-url.",
     ))
 }
@@ -61,7 +61,7 @@ pub(super) fn is_preflight(head: &Parts) -> bool {
 }
 
 pub(super) fn preflight() -> Response {
-    let allowed = "authorization, content-type, idempotency-key, last-event-id, traceparent";
+    let allowed = "authorization, content-type, idempotency-key, last-event-id, plenum-proof, traceparent";
     let headers = [
         (header::ACCESS_CONTROL_ALLOW_METHODS, "GET, POST, PUT, PATCH, DELETE"),
         (header::ACCESS_CONTROL_ALLOW_HEADERS, allowed),

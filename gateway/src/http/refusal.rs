@@ -2,12 +2,11 @@
 
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use plenum_proto::api::{ProblemDetails, to_json};
-use plenum_proto::{Code, Problem};
+use plenum_api::{ErrorCode, Problem, ProblemDetails, json};
 
 pub(super) const CONTENT_TYPE: &str = "application/problem+json";
 
-pub(crate) struct Refusal(pub(crate) Problem);
+pub(super) struct Refusal(pub(super) Problem);
 
 impl From<Problem> for Refusal {
     fn from(problem: Problem) -> Self {
@@ -15,24 +14,25 @@ impl From<Problem> for Refusal {
     }
 }
 
-fn status_of(code: Code) -> StatusCode {
+fn status_of(code: ErrorCode) -> StatusCode {
     StatusCode::from_u16(code.http_status()).expect("the table of errors holds real statuses")
 }
 
-pub(crate) fn problem_json(Problem { code, detail, .. }: &Problem) -> Vec<u8> {
-    let title = status_of(*code).canonical_reason().unwrap_or_default();
-    to_json(&ProblemDetails {
-        status: code.http_status(),
-        title,
-        code: *code,
-        detail,
+pub(crate) fn problem_json(problem: &Problem) -> Vec<u8> {
+    json::to_bytes(&ProblemDetails {
+        status: problem.code.http_status(),
+        title: status_of(problem.code).canonical_reason().unwrap_or_default().into(),
+        code: problem.code,
+        detail: problem.detail.clone(),
+        challenge: problem.challenge.as_deref().cloned(),
     })
 }
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        let (Problem { code, retry_after, .. }, body) = (&self.0, problem_json(&self.0));
-        let (code, status) = (*code, status_of(*code));
+        let Problem { code, retry_after, .. } = self.0;
+        let status = status_of(code);
+        let body = problem_json(&self.0);
         let mut response = (status, [(header::CONTENT_TYPE, CONTENT_TYPE)], body).into_response();
         let headers = response.headers_mut();
         match status {

@@ -2,22 +2,20 @@
 
 use std::collections::HashMap;
 use std::hash::Hash;
-use std::num::NonZeroU32;
 use std::sync::Arc;
-use std::time::Duration;
 
 use governor::clock::{Clock, DefaultClock, Reference};
 use governor::nanos::Nanos;
 use governor::state::StateStore;
 use governor::{Quota, RateLimiter};
 use parking_lot::Mutex;
-use plenum_proto::{Code, Problem};
+use plenum_api::{ErrorCode, Problem};
 
 /// Past this, those who owe least are forgotten. Refusing newcomers instead would let a flood lock everyone out.
 const MOST_KEYS: usize = 500_000;
 
-pub(crate) struct Limiter<K: Hash + Eq + Clone> {
-    limiter: RateLimiter<K, Debts<K>, DefaultClock>,
+pub(crate) struct Limiter<K: Hash + Eq + Copy> {
+    limiter: RateLimiter<Query<K>, Debts<K>, DefaultClock>,
     debts: Debts<K>,
     started: <DefaultClock as Clock>::Instant,
     quota: Quota,
@@ -28,13 +26,20 @@ pub(crate) struct Limiter<K: Hash + Eq + Clone> {
 #[derive(Clone)]
 struct Debts<K>(Arc<Mutex<HashMap<K, Nanos>>>);
 
-impl<K: Hash + Eq + Clone> Limiter<K> {
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Query<K> {
+    key: K,
+    /// If not, governor decides as usual and its new state is not kept.
+    spends: bool,
+}
+
+impl<K: Hash + Eq + Copy> Limiter<K> {
     /// `refusal` names the limit to whoever passes it.
-    pub(super) fn new(quota: Quota, burst: NonZeroU32, refusal: String) -> Self {
-        let (debts, clock, quota) = (Debts(Arc::default()), DefaultClock::default(), quota.allow_burst(burst));
-        let limiter = RateLimiter::new(quota, debts.clone(), clock.clone());
+    pub(super) fn new(quota: Quota, refusal: String) -> Self {
+        let debts = Debts(Arc::default());
+        let clock = DefaultClock::default();
         Self {
-            limiter,
+            limiter: RateLimiter::new(quota, debts.clone(), clock.clone()),
             debts,
             started: clock.now(),
             quota,
@@ -43,22 +48,25 @@ impl<K: Hash + Eq + Clone> Limiter<K> {
     }
 
     pub(crate) fn take(&self, key: &K) -> Result<(), Problem> {
-        self.limiter
-            .check_key(key)
-            .map_err(|refused| self.refuse(refused.wait_time_from(self.limiter.clock().now())))
+        self.ask(Query {
+            key: *key,
+            spends: true,
+        })
     }
 
     /// Whether `take` would succeed.
     pub(crate) fn check(&self, key: &K) -> Result<(), Problem> {
-        let whole_at = self.debts.0.lock().get(key).copied().unwrap_or_default();
-        let tolerance = self.quota.replenish_interval() * (self.quota.burst_size().get() - 1);
-        match Duration::from(whole_at)
-            .saturating_sub(self.now().into())
-            .saturating_sub(tolerance)
-        {
-            Duration::ZERO => Ok(()),
-            wait => Err(self.refuse(wait)),
-        }
+        self.ask(Query {
+            key: *key,
+            spends: false,
+        })
+    }
+
+    fn ask(&self, query: Query<K>) -> Result<(), Problem> {
+        self.limiter.check_key(&query).map_err(|refused| Problem {
+            retry_after: Some(refused.wait_time_from(self.limiter.clock().now())),
+            ..ErrorCode::RateLimited.because(self.refusal.clone())
+        })
     }
 
     pub(crate) fn give_back(&self, key: &K) {
@@ -69,33 +77,25 @@ impl<K: Hash + Eq + Clone> Limiter<K> {
 
     /// Forgets those whose allowance is whole.
     pub(super) fn tidy(&self) {
-        let (mut debts, now) = (self.debts.0.lock(), self.now());
+        let now = Reference::duration_since(&self.limiter.clock().now(), self.started);
+        let mut debts = self.debts.0.lock();
         debts.retain(|_, whole_at| *whole_at > now);
         debts.shrink_to_fit();
     }
-
-    fn now(&self) -> Nanos {
-        Reference::duration_since(&self.limiter.clock().now(), self.started)
-    }
-
-    fn refuse(&self, wait: Duration) -> Problem {
-        Problem {
-            retry_after: Some(wait),
-            ..Code::RateLimited.because(self.refusal.clone())
-        }
-    }
 }
 
-impl<K: Hash + Eq + Clone> StateStore for Debts<K> {
-    type Key = K;
+impl<K: Hash + Eq + Copy> StateStore for Debts<K> {
+    type Key = Query<K>;
 
-    fn measure_and_replace<T, F, E>(&self, key: &K, measure: F) -> Result<T, E>
+    fn measure_and_replace<T, F, E>(&self, query: &Query<K>, measure: F) -> Result<T, E>
     where
         F: Fn(Option<Nanos>) -> Result<(T, Nanos), E>,
     {
         let mut debts = self.0.lock();
-        let (outcome, whole_at) = measure(debts.get(key).copied())?;
-        debts.insert(key.clone(), whole_at);
+        let (outcome, whole_at) = measure(debts.get(&query.key).copied())?;
+        if query.spends {
+            debts.insert(query.key, whole_at);
+        }
         if debts.len() > MOST_KEYS {
             let mut times: Vec<_> = debts.values().copied().collect();
             let median = *times.select_nth_unstable(MOST_KEYS / 2).1;
@@ -107,11 +107,14 @@ impl<K: Hash + Eq + Clone> StateStore for Debts<K> {
 
 #[cfg(test)]
 mod tests {
+    use std::num::NonZeroU32;
+    use std::time::Duration;
+
     use super::*;
 
     fn three_an_hour() -> Limiter<usize> {
         let three = NonZeroU32::new(3).unwrap();
-        Limiter::new(Quota::per_hour(three), three, "three an hour".into())
+        Limiter::new(Quota::per_hour(three), "three an hour".into())
     }
 
     #[test]

@@ -3,13 +3,10 @@
 //! Pressure is the worst of three measures, each as a percentage of what is tolerable: how long events wait to reach
 //! their sockets, how late the runtime runs a timer, and how many calls wait on nodes.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use bytes::Bytes;
-use plenum_proto::{Code, PARTITIONS, Problem, SessionId};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use plenum_api::{ErrorCode, PARTITIONS, Problem, SessionId};
 
 const SAMPLE: Duration = Duration::from_millis(50);
 const TOLERABLE_DELIVERY_LAG: Duration = Duration::from_millis(1000);
@@ -17,8 +14,6 @@ const TOLERABLE_TIMER_LAG: Duration = Duration::from_millis(250);
 const TOLERABLE_CALLS: u64 = 8192;
 /// So that a busy session whose shard is failing over is refused alone.
 const MOST_CALLS_BLAMED_ON_ALL: u64 = 512;
-const LARGE_ANSWER_BYTES: usize = 128 << 10;
-const LARGE_ANSWERS_BYTES: usize = 256 << 20;
 /// From here, nodes are asked to conflate tallies harder.
 const STRAINED: u64 = 40;
 
@@ -40,8 +35,6 @@ pub(crate) struct Pressure {
     /// Waiting calls, of which each partition's count up to [`MOST_CALLS_BLAMED_ON_ALL`]. It may dip below 0 in a race.
     calls: AtomicI64,
     calls_by_partition: [AtomicU64; PARTITIONS],
-    /// In bytes.
-    large_answers: Arc<Semaphore>,
 }
 
 /// Counts as a waiting call until dropped.
@@ -50,22 +43,13 @@ pub(crate) struct Waiting<'a> {
     partition: &'a AtomicU64,
 }
 
-/// An answer that counts against the bound until its client has taken all of it.
-struct LargeAnswer {
-    body: Bytes,
-    _room: OwnedSemaphorePermit,
-}
-
 impl Default for Pressure {
     fn default() -> Self {
-        let ((lag, delivery_lag, calls), large_answers) =
-            (Default::default(), Arc::new(Semaphore::new(LARGE_ANSWERS_BYTES)));
         Self {
-            lag,
-            delivery_lag,
-            calls,
+            lag: AtomicU64::new(0),
+            delivery_lag: AtomicU64::new(0),
+            calls: AtomicI64::new(0),
             calls_by_partition: [const { AtomicU64::new(0) }; PARTITIONS],
-            large_answers,
         }
     }
 }
@@ -108,19 +92,6 @@ impl Pressure {
         &self.calls_by_partition[usize::from(session.partition())]
     }
 
-    /// Bounds the memory that slow readers of large answers can hold. Only a read has so large an answer.
-    pub(crate) fn hold(&self, body: Bytes) -> Result<Bytes, Problem> {
-        if body.len() < LARGE_ANSWER_BYTES {
-            return Ok(body);
-        }
-        let room = self
-            .large_answers
-            .clone()
-            .try_acquire_many_owned(body.len() as u32)
-            .map_err(|_| too_busy())?;
-        Ok(Bytes::from_owner(LargeAnswer { body, _room: room }))
-    }
-
     pub(crate) fn note_delivery_lag(&self, lag: Duration) {
         self.delivery_lag
             .fetch_max(percent(lag, TOLERABLE_DELIVERY_LAG), Relaxed);
@@ -147,14 +118,8 @@ impl Drop for Waiting<'_> {
     }
 }
 
-impl AsRef<[u8]> for LargeAnswer {
-    fn as_ref(&self) -> &[u8] {
-        &self.body
-    }
-}
-
 fn too_busy() -> Problem {
-    Code::Overloaded.because("The server is too busy. Try again in a moment.")
+    ErrorCode::Overloaded.because("The server is too busy. Try again in a moment.")
 }
 
 fn percent(lag: Duration, tolerable: Duration) -> u64 {
@@ -201,14 +166,5 @@ mod tests {
         let _stuck: Vec<_> = (0..TOLERABLE_CALLS).map(|_| pressure.wait(SessionId(1))).collect();
         assert!(pressure.admit(Priority::Audience, Some(SessionId(1))).is_err());
         assert!(pressure.admit(Priority::Reaction, Some(SessionId(2))).is_ok());
-    }
-
-    #[test]
-    fn large_answers_are_bounded_until_they_are_sent_and_small_ones_are_not() {
-        let (pressure, large) = (Pressure::default(), Bytes::from(vec![0; LARGE_ANSWERS_BYTES / 64]));
-        let held: Vec<_> = std::iter::from_fn(|| pressure.hold(large.clone()).ok()).collect();
-        assert!(held.len() == 64 && pressure.hold(large.slice(..100)).is_ok());
-        drop(held);
-        assert!(pressure.hold(large).is_ok());
     }
 }

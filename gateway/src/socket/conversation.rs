@@ -1,86 +1,110 @@
 //! What a client says on a WebSocket: which streams it wants.
 
+use std::num::NonZeroU32;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
-use plenum_proto::frames::{ClientFrame, ServerFrame};
-use plenum_proto::{Code, Cursor, Problem};
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use plenum_api::frames::{ClientFrame, ServerFrame};
+use plenum_api::{Cursor, ErrorCode, Problem};
+use plenum_ops::Token;
+use plenum_proto::actions::Allowance;
 use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
 
 use super::websocket::{Closing, Conversation};
-use crate::Gateway;
-use crate::fanout::{Framing, Outlet, Request, Subscription};
-use crate::http::parse_json;
+use crate::calls::{Gateway, Watch, parse_json};
+use crate::fanout::{Framing, Outlet, Request};
+use crate::limits::Place;
 
 const LONGEST_REFERENCE: usize = 256;
-/// Each frame costs this much time, and a socket may be this far in debt: 100 a second, in bursts of 1,000.
-const FRAME_COST: Duration = Duration::from_millis(10);
-const MOST_DEBT: Duration = Duration::from_secs(10);
+const FRAMES: Quota = Quota::per_second(NonZeroU32::new(100).expect("it is not 0"))
+    .allow_burst(NonZeroU32::new(1000).expect("it is not 0"));
 
 pub(super) struct Streams<'a> {
-    gateway: &'a Arc<Gateway>,
-    open: Vec<Subscription>,
-    begun: bool,
-    /// When its frames so far will have been paid for.
-    paid_at: Instant,
+    gateway: &'a Gateway,
+    open: Vec<Watch>,
+    /// Held while `open` is not empty.
+    place: Option<Place>,
+    has_begun: bool,
+    frames: DefaultDirectRateLimiter,
 }
 
 impl<'a> Streams<'a> {
-    pub(super) fn new(gateway: &'a Arc<Gateway>) -> Self {
+    pub(super) fn new(gateway: &'a Gateway) -> Self {
         Self {
             gateway,
             open: Vec::new(),
-            begun: false,
-            paid_at: Instant::now(),
+            place: None,
+            has_begun: false,
+            frames: RateLimiter::direct(FRAMES),
         }
     }
 
     fn subscribe(&mut self, token: &str, after: Option<&str>, reference: Option<&str>, outlet: &Arc<Outlet>) {
         if reference.is_some_and(|reference| reference.len() > LONGEST_REFERENCE) {
-            let problem = Code::Invalid.because(format!("A ref may have {LONGEST_REFERENCE} bytes."));
+            let problem = ErrorCode::Invalid.because(format!("A ref may have {LONGEST_REFERENCE} bytes."));
             return self.refuse(&problem, None, reference, outlet);
         }
         let token = match self.gateway.verify(token) {
             Ok(token) => token,
             Err(problem) => return self.refuse(&problem, None, reference, outlet),
         };
-        let (role, limit) = (token.caller.role(), self.gateway.options.limits.max_streams_per_socket);
-        let stream = token.session.stream_name(role.view());
-        self.open.retain(|open| open.stream() != stream);
-        if self.open.len() >= limit {
-            self.open.retain(Subscription::is_open);
-        }
-        let allowed = if self.open.len() >= limit {
-            Err(Code::TooManyStreams.because(format!("One socket may carry {limit} streams.")))
-        } else {
-            self.gateway.allowances.requests_of(role).take(&token.caller.subject)
-        };
-        if let Err(problem) = allowed {
-            return self.refuse(&problem, Some(&stream), reference, outlet);
-        }
+        let stream = token.session.stream_name(token.caller.role().view());
+        self.unsubscribe(&stream);
         let request = Request {
             after: after.and_then(Cursor::parse),
             reference: reference.map(Into::into),
-            verdict: None,
+            decision: None,
         };
-        self.begun = true;
+        if let Err(problem) = self.watch(token, request, outlet) {
+            self.refuse(&problem, Some(&stream), reference, outlet);
+        }
+    }
+
+    fn watch(&mut self, token: Token, request: Request, outlet: &Arc<Outlet>) -> Result<(), Problem> {
+        let gateway = self.gateway;
+        let limit = gateway.options.limits.max_streams_per_socket;
+        if self.open.len() >= limit {
+            self.forget_ended();
+        }
+        if self.open.len() >= limit {
+            return Err(ErrorCode::TooManyStreams.because(format!("One socket may carry {limit} streams.")));
+        }
+        let allowance = gateway.allowances.of(token.caller.role(), Allowance::Requests);
+        allowance.take(&token.caller.who())?;
+        if self.place.is_none() {
+            self.place = Some(gateway.sockets.place(&outlet.connection)?);
+        }
+        let watch = gateway.watch(token, outlet.clone(), request)?;
+        self.has_begun = true;
         self.open.reserve_exact(1);
-        self.open
-            .push(self.gateway.hub.subscribe(token, outlet.clone(), request));
+        self.open.push(watch);
+        Ok(())
+    }
+
+    fn unsubscribe(&mut self, stream: &str) {
+        self.open.retain(|watch| watch.subscription.stream() != stream);
+    }
+
+    fn forget_ended(&mut self) {
+        self.open.retain(|watch| watch.subscription.is_open());
+    }
+
+    fn leave_if_idle(&mut self) {
+        if self.open.is_empty() {
+            self.place = None;
+        }
     }
 
     fn refuse(&self, problem: &Problem, stream: Option<&str>, reference: Option<&str>, outlet: &Outlet) {
         self.gateway.metrics.refused(problem.code);
-        outlet.send(&[&Framing::WebSocket.frame(&ServerFrame::error(problem, stream, reference))]);
+        outlet.send_control(&Framing::WebSocket.frame(&ServerFrame::error(problem, stream, reference)));
     }
 }
 
 impl Conversation for Streams<'_> {
     fn hear(&mut self, message: Message, outlet: &Arc<Outlet>) -> Result<(), Closing> {
-        let now = Instant::now();
-        self.paid_at = self.paid_at.max(now) + FRAME_COST;
-        if self.paid_at > now + MOST_DEBT {
+        if self.frames.check().is_err() {
             return Err((CloseCode::Policy, "the limit is 100 frames a second"));
         }
         let Message::Text(text) = message else {
@@ -91,33 +115,32 @@ impl Conversation for Streams<'_> {
                 token,
                 after,
                 reference,
-            }) => {
-                self.subscribe(&token, after.as_deref(), reference.as_deref(), outlet);
-            }
-            Ok(ClientFrame::Unsubscribe { stream }) => self.open.retain(|open| open.stream() != stream),
-            Ok(ClientFrame::Ping) => outlet.send(&[&Framing::WebSocket.frame(&ServerFrame::Pong)]),
+            }) => self.subscribe(&token, after.as_deref(), reference.as_deref(), outlet),
+            Ok(ClientFrame::Unsubscribe { stream }) => self.unsubscribe(&stream),
+            Ok(ClientFrame::Ping) => outlet.send_control(&Framing::WebSocket.frame(&ServerFrame::Pong)),
             Err(problem) => {
                 let frame: serde_json::Value = serde_json::from_str(&text).unwrap_or_default();
-                self.refuse(
-                    &problem,
-                    None,
-                    frame.get("ref").and_then(|reference| reference.as_str()),
-                    outlet,
-                );
+                self.refuse(&problem, None, frame["ref"].as_str(), outlet);
             }
         }
+        self.leave_if_idle();
         Ok(())
     }
 
     fn has_begun(&self) -> bool {
-        self.begun
+        self.has_begun
     }
 
-    fn catch_up(&self) {
-        self.open.iter().for_each(Subscription::catch_up);
+    fn catch_up(&mut self) {
+        self.forget_ended();
+        self.leave_if_idle();
+        for watch in &self.open {
+            watch.catch_up();
+        }
     }
 
     fn end(&mut self) {
         self.open.clear();
+        self.leave_if_idle();
     }
 }

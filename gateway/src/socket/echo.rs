@@ -7,15 +7,15 @@ use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
-use tokio::sync::Semaphore;
 use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::protocol::frame::Frame;
 use tokio_tungstenite::tungstenite::protocol::frame::coding::{Data, OpCode};
 
-use super::websocket::{Closing, Conversation};
-use super::{Sockets, upgrade};
-use crate::edge::Transport;
+use super::handshake;
+use super::websocket::{Closing, Conversation, WebSocket};
 use crate::fanout::{Framing, Outlet};
+use crate::limits::{Connections, Sockets};
+use crate::transport::Transport;
 
 /// The suite's largest message.
 const MAX_FRAME: usize = 16 << 20;
@@ -33,7 +33,7 @@ impl Conversation for Echo {
                 .unwrap();
             binary.into()
         };
-        outlet.send(&[&frame]);
+        outlet.send_control(&frame);
         Ok(())
     }
 
@@ -41,7 +41,7 @@ impl Conversation for Echo {
         true
     }
 
-    fn catch_up(&self) {}
+    fn catch_up(&mut self) {}
 
     fn end(&mut self) {}
 }
@@ -49,13 +49,16 @@ impl Conversation for Echo {
 async fn echo_for_ever(listener: TcpListener) {
     while let Ok((stream, _)) = listener.accept().await {
         stream.set_nodelay(true).unwrap();
-        let transport = Transport::plain(stream, Arc::new(Semaphore::new(1)).try_acquire_owned().unwrap());
+        let transport = Transport::Plain(stream);
         let service = service_fn(async |request: hyper::Request<hyper::body::Incoming>| {
-            let (response, upgraded) =
-                upgrade::accept(request.map(axum::body::Body::new)).map_err(|_| "no handshake")?;
+            let response = handshake::accept::<String>(request.headers()).map_err(|_| "no handshake")?;
+            let upgrade = hyper::upgrade::on(request);
             tokio::spawn(async move {
-                let mut socket = upgrade::take_over(upgraded, MAX_FRAME).await.unwrap();
-                socket.serve(&mut Echo, &Sockets::new(1, Duration::from_secs(60))).await;
+                let connection = Connections::new(1).try_open().unwrap();
+                let mut socket = WebSocket::take_over(upgrade, connection, MAX_FRAME).await.unwrap();
+                socket
+                    .serve(&mut Echo, &Sockets::new(1, 1), Duration::from_secs(60))
+                    .await;
             });
             Ok::<_, &str>(response)
         });

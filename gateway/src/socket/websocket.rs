@@ -9,6 +9,8 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::{FutureExt, SinkExt, StreamExt};
+use hyper::upgrade::OnUpgrade;
+use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::time::Instant;
 use tokio_tungstenite::WebSocketStream;
@@ -16,9 +18,9 @@ use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
 use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig};
 use tokio_tungstenite::tungstenite::{Error, Message};
 
-use super::Sockets;
-use crate::edge::Transport;
 use crate::fanout::Outlet;
+use crate::limits::{Connection, Sockets};
+use crate::transport::Transport;
 
 /// Every socket keeps one for life, and a subscribe frame fits it.
 const READ_BUFFER: usize = 192;
@@ -37,8 +39,8 @@ pub(super) trait Conversation {
     fn hear(&mut self, message: Message, outlet: &Arc<Outlet>) -> Result<(), Closing>;
     /// Whether the client has done what it must do soon after connecting.
     fn has_begun(&self) -> bool;
-    /// The outlet can take more again, after deliveries were passed over.
-    fn catch_up(&self);
+    /// The outlet can take more again, after deliveries were passed over; or a stream has ended.
+    fn catch_up(&mut self);
     /// Nothing more may be sent.
     fn end(&mut self);
 }
@@ -64,28 +66,46 @@ enum Timer {
 }
 
 impl WebSocket {
-    pub(super) async fn new(transport: Transport, read_ahead: Vec<u8>, max_frame_bytes: usize) -> Self {
+    pub(super) async fn take_over(
+        upgrade: OnUpgrade,
+        connection: Arc<Connection>,
+        max_frame_bytes: usize,
+    ) -> Option<Self> {
+        let parts = upgrade.await.ok()?.downcast::<TokioIo<Transport>>().ok()?;
+        // Copied, so that hyper's buffer can go.
+        let read_ahead = parts.read_buf.to_vec();
         let config = WebSocketConfig::default()
             .read_buffer_size(READ_BUFFER)
             .write_buffer_size(0)
             .max_message_size(Some(max_frame_bytes))
             .max_frame_size(Some(max_frame_bytes));
-        let outlet = Outlet::new(Some(transport));
+        let outlet = Outlet::new(connection, Some(parts.io.into_inner()));
         let stream =
             WebSocketStream::from_partially_read(Shared(outlet.clone()), read_ahead, Role::Server, Some(config)).await;
-        Self { stream, outlet }
+        Some(Self { stream, outlet })
     }
 
-    pub(super) async fn serve(&mut self, conversation: &mut impl Conversation, sockets: &Sockets) {
-        let closing = self.converse(conversation, sockets).await;
+    pub(super) async fn serve(
+        &mut self,
+        conversation: &mut impl Conversation,
+        sockets: &Sockets,
+        time_to_begin: Duration,
+    ) {
+        let closing = self.converse(conversation, sockets, time_to_begin).await;
         conversation.end();
         let _ = Box::pin(tokio::time::timeout(CLOSE_TIMEOUT, self.close(closing))).await;
     }
 
     /// Returns why we close it; nothing if the client did, or is gone.
-    async fn converse(&mut self, conversation: &mut impl Conversation, sockets: &Sockets) -> Option<Closing> {
-        let (mut sleep, mut timer) = (pin!(tokio::time::sleep(sockets.time_to_begin)), Timer::Beginning);
-        let mut draining = pin!(sockets.draining.cancelled());
+    async fn converse(
+        &mut self,
+        conversation: &mut impl Conversation,
+        sockets: &Sockets,
+        time_to_begin: Duration,
+    ) -> Option<Closing> {
+        let mut sleep = pin!(tokio::time::sleep(time_to_begin));
+        let mut timer = Timer::Beginning;
+        let mut draining = pin!(sockets.drain_begun());
         loop {
             let event = poll_fn(|context| {
                 match self.outlet.poll_drain(context) {
@@ -172,7 +192,7 @@ impl AsyncRead for Shared {
 
 impl AsyncWrite for Shared {
     fn poll_write(self: Pin<&mut Self>, _: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        self.0.send(&[&Bytes::copy_from_slice(bytes)]);
+        self.0.send_control(&Bytes::copy_from_slice(bytes));
         Poll::Ready(Ok(bytes.len()))
     }
 

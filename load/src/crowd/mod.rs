@@ -46,6 +46,7 @@ pub struct Crowd {
     dials: Semaphore,
     last_dial_error: RefCell<String>,
     stopped: Cell<bool>,
+    abandoned: Cell<bool>,
 }
 
 impl Crowd {
@@ -61,6 +62,7 @@ impl Crowd {
             dials: Semaphore::new(DIALS),
             last_dial_error: RefCell::new("the server sent nothing".to_owned()),
             stopped: Cell::new(false),
+            abandoned: Cell::new(false),
         })
     }
 
@@ -112,6 +114,12 @@ impl Crowd {
         self.stopped.set(true);
     }
 
+    /// Fails this measurement, and ends it within a second, whatever it is waiting for.
+    pub(crate) fn abandon(&self, reason: &str) {
+        self.fault(Fault::Failed, || reason.to_owned());
+        self.abandoned.set(true);
+    }
+
     /// The measurement under way.
     pub fn meter(&self) -> RefMut<'_, Meter> {
         self.meter.borrow_mut()
@@ -145,6 +153,7 @@ impl Crowd {
         mut progress: impl FnMut(&Second),
     ) -> Outcome {
         self.stopped.set(false);
+        self.abandoned.set(false);
         self.http.take_counts();
         // A fault during set-up is still a fault.
         let earlier = self.meter.replace(Meter::new()).faults;
@@ -161,7 +170,7 @@ impl Crowd {
         let second = Duration::from_secs(1);
         let mut ticks = time::interval_at(time::Instant::now() + second, second);
         ticks.set_missed_tick_behavior(time::MissedTickBehavior::Delay);
-        loop {
+        while !self.abandoned.get() {
             tokio::select! {
                 () = &mut work => break,
                 _ = ticks.tick() => {

@@ -8,6 +8,7 @@ use std::{
 };
 
 use anyhow::{Context, anyhow, bail};
+use plenum_api::text::printable;
 use serde::de::DeserializeOwned;
 use tokio::{
     sync::Semaphore,
@@ -49,6 +50,7 @@ pub struct Pool {
     permits: Semaphore,
     idle_per_lane: usize,
     patience: Duration,
+    answers: Cell<u64>,
     retries: Cell<u64>,
     queued: Cell<u64>,
 }
@@ -128,7 +130,7 @@ impl Response {
         anyhow!(
             "status {}: {}",
             self.status,
-            problem["detail"].as_str().unwrap_or("no reason given")
+            printable(problem["detail"].as_str().unwrap_or("no reason given"))
         )
     }
 }
@@ -143,6 +145,7 @@ impl Pool {
             turn: Cell::new(0),
             permits: Semaphore::new(connections),
             patience,
+            answers: Cell::new(0),
             retries: Cell::new(0),
             queued: Cell::new(0),
         }
@@ -154,7 +157,11 @@ impl Pool {
         let key = request.keyed.then(rand::random);
         let mut failures = 0;
         loop {
-            let (failure, asked_pause) = match self.attempt(&request, key, deadline).await {
+            let attempt = self.attempt(&request, key, deadline).await;
+            if attempt.as_ref().is_ok_and(|answer| !matches!(answer.status, 502..=504)) {
+                self.answers.update(|answers| answers + 1);
+            }
+            let (failure, asked_pause) = match attempt {
                 Ok(answer) if matches!(answer.status, 429 | 502..=504) => (answer.refusal(), answer.retry_after),
                 Ok(answer) => return Ok(answer),
                 Err(error) => (error.into(), None),
@@ -172,6 +179,11 @@ impl Pool {
     /// Closes the connections that are not in use.
     pub fn close_idle(&self) {
         self.lanes.iter().for_each(|lane| lane.idle.borrow_mut().clear());
+    }
+
+    /// How many answers have come, other than those that say that the server is down.
+    pub(crate) fn answers(&self) -> u64 {
+        self.answers.get()
     }
 
     /// The retries, and the attempts that had to wait for a connection, since the last call.

@@ -3,10 +3,11 @@
 use std::{cell::RefCell, rc::Rc};
 
 use anyhow::Context;
+use plenum_api::{PollId, QuestionId, Status};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Person, Session, Stage, dialect::rank};
+use super::{Person, Session, Stage};
 use crate::{
     check::{
         marker::{self, Marker},
@@ -20,15 +21,15 @@ use crate::{
 const OPTIONS: [&str; 4] = ["Strongly agree", "Agree", "Disagree", "Strongly disagree"];
 
 #[derive(Deserialize)]
-struct Created {
-    id: String,
+struct Created<Id> {
+    id: Id,
 }
 
 /// An open poll, and the answers that the server acknowledged for each option.
 pub(crate) struct Ballot {
-    pub(super) id: String,
+    pub(super) id: PollId,
     pub(super) session: Rc<Session>,
-    pub(super) counts: RefCell<Vec<u64>>,
+    pub(super) counts: RefCell<Vec<u32>>,
 }
 
 impl Stage {
@@ -76,9 +77,10 @@ impl Stage {
             length,
             ..Asked::default()
         });
+        session.votes_due.borrow_mut().push(Vec::new());
         let body = format!(r#"{{"text":"{}"}}"#, marker::text(marker, length));
-        let Created { id } = self.call(person, "POST", "/questions", &body).await?.json()?;
-        session.room.borrow_mut().accept(marker, rank(id.as_bytes()));
+        let Created::<QuestionId> { id } = self.call(person, "POST", "/questions", &body).await?.json()?;
+        session.room.borrow_mut().accept(marker, Some(id.into()));
         session.asked.borrow_mut()[marker].id = Some(id);
         Ok(())
     }
@@ -88,7 +90,8 @@ impl Stage {
         let session = &person.session;
         let route = question_route(session, marker, "/vote")?;
         session.room.borrow_mut().stir();
-        session.asked.borrow_mut()[marker].votes_due.push(due);
+        session.asked.borrow_mut()[marker].votes_sent += 1;
+        session.votes_due.borrow_mut()[marker].push(due);
         let response = self.call(person, "PUT", &route, "").await?;
         let asked = &mut session.asked.borrow_mut()[marker];
         // A presenter may remove the question while the vote is on its way.
@@ -106,7 +109,7 @@ impl Stage {
         session.room.borrow_mut().change(marker, fate != Fate::Answered);
         session.asked.borrow_mut()[marker].fate = Fate::Unknown;
         let (method, body) = match fate.status() {
-            Some(status @ "answered") => {
+            Some(status @ Status::Answered) => {
                 self.call(presenter, "PUT", &format!("{route}/highlight"), "")
                     .await?
                     .success()?;

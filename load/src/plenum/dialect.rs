@@ -1,23 +1,16 @@
 //! Plenum's stream protocol, read as cheaply as its compact JSON allows.
 
-use std::{
-    cell::{Cell, RefCell},
-    rc::Rc,
-    sync::LazyLock,
-};
+use std::{rc::Rc, sync::LazyLock};
 
 use memchr::{memchr, memmem};
+use plenum_api::QuestionId;
 use serde_json::{Value, json};
 
-use super::Session;
+use super::{Session, sample::Sample};
 use crate::{
     Transport,
-    check::{
-        Fault, RankOf, marker,
-        screen::{Screen, Shown},
-    },
-    clock::{self, Micros},
-    crowd::{Crowd, Dialect, Heard, Measure},
+    check::{Fault, RankOf},
+    crowd::{Crowd, Dialect, Heard},
     net::Opening,
 };
 
@@ -30,16 +23,6 @@ pub(super) struct Subscription {
     pub(super) transport: Transport,
     pub(super) cursor: Vec<u8>,
     pub(super) sample: Option<Rc<Sample>>,
-}
-
-/// A viewer who parses everything.
-pub(crate) struct Sample {
-    pub(super) session: Rc<Session>,
-    pub(super) token: Rc<str>,
-    pub(super) is_staff: bool,
-    pub(super) screen: RefCell<Screen>,
-    /// The most voters that a poll has shown, and since when.
-    pub(crate) poll_voters: Cell<(u64, Micros)>,
 }
 
 impl Dialect for Subscription {
@@ -102,41 +85,9 @@ impl Dialect for Subscription {
     }
 }
 
-impl Sample {
-    fn show(&self, message: &[u8], crowd: &Crowd) {
-        let now = clock::now();
-        let applied = self.screen.borrow_mut().apply(message, |shown| match shown {
-            Shown::Votes { question, before } => {
-                let asked = self.session.asked.borrow();
-                let Some(asked) = marker::parse(question.text.as_bytes()).and_then(|at| asked.get(at)) else {
-                    return;
-                };
-                // A tally doesn't say whose votes it holds, so they are taken to land in the order cast.
-                for due in asked
-                    .votes_due
-                    .get(before as usize..question.votes as usize)
-                    .unwrap_or_default()
-                {
-                    crowd.meter().record(Measure::Tally, now.saturating_sub(*due));
-                }
-            }
-            Shown::Poll(poll) => {
-                let voters = poll.results.as_ref().map_or(0, |results| results.voters);
-                if voters > self.poll_voters.get().0 {
-                    self.poll_voters.set((voters, now));
-                }
-            }
-        });
-        if let Err(error) = applied {
-            crowd.fault(Fault::Diverged, || format!("a frame cannot be read: {error}"));
-        }
-    }
-}
-
-/// Ids sort by length and then as text, which is how their bytes sort when read as one number.
-pub(super) fn rank(id: &[u8]) -> Option<u64> {
-    id.iter()
-        .try_fold(0, |rank: u64, &byte| Some(rank.checked_mul(256)? + u64::from(byte)))
+/// Ids count up in the order asked.
+fn rank(id: &[u8]) -> Option<u64> {
+    QuestionId::parse(str::from_utf8(id).ok()?).map(u64::from)
 }
 
 fn string_at(json: &[u8], start: usize) -> Option<&[u8]> {
@@ -150,7 +101,7 @@ mod tests {
 
     #[test]
     fn ranks_follow_the_order_of_ids() {
-        let ranks = ["0", "9", "a", "z", "10", "1z", "zz", "100"].map(|id| rank(id.as_bytes()).unwrap());
+        let ranks = ["1", "9", "a", "z", "10", "1z", "zz", "100"].map(|id| rank(id.as_bytes()).unwrap());
         assert!(ranks[0] > 0 && ranks.is_sorted_by(|a, b| a < b));
     }
 }

@@ -2,22 +2,27 @@
 
 mod actions;
 mod dialect;
+mod sample;
 mod verify;
 
 use std::{
     cell::{Cell, RefCell},
     rc::Rc,
+    time::Duration,
 };
 
 pub(crate) use actions::Ballot;
 use anyhow::Context;
-use dialect::{Sample, Subscription};
+use dialect::Subscription;
+use sample::Sample;
 use serde::Deserialize;
 use serde_json::json;
+use tokio::time::{sleep, timeout};
 
 use crate::{
     Transport,
     check::store::Asked,
+    clock::Micros,
     crowd::{Crowd, Room, SET_UP_WIDTH, Viewer, side_by_side},
     net::Request,
 };
@@ -26,6 +31,7 @@ use crate::{
 pub const TEXT_LENGTH: usize = 121;
 /// Counted from a session's last change, so that one which could not be erased still goes away.
 const TTL_SECONDS: u32 = 7200;
+const PROBE_EVERY: Duration = Duration::from_millis(500);
 
 /// A deployment of Plenum, with the sessions that the simulator made on it.
 pub struct Stage {
@@ -46,7 +52,10 @@ pub struct Session {
     invite: String,
     number: usize,
     room: Room,
+    /// Indexed by marker.
     asked: RefCell<Vec<Asked>>,
+    /// When each vote for each of those was due, acknowledged or not.
+    votes_due: RefCell<Vec<Vec<Micros>>>,
 }
 
 /// Someone with a token.
@@ -72,7 +81,8 @@ impl Session {
 
     /// The id of a question, once the server has acknowledged it.
     pub fn question_id(&self, marker: usize) -> Option<String> {
-        self.asked.borrow().get(marker)?.id.clone()
+        let id = self.asked.borrow().get(marker)?.id?;
+        Some(id.to_string())
     }
 
     pub(crate) fn questions_sent(&self) -> usize {
@@ -115,6 +125,7 @@ impl Stage {
                 number,
                 room,
                 asked: RefCell::default(),
+                votes_due: RefCell::default(),
             });
             self.sessions.borrow_mut().push(session.clone());
             Ok(session)
@@ -142,6 +153,19 @@ impl Stage {
         erased
             .map(drop)
             .context("cannot erase the sessions; they expire by themselves in two hours")
+    }
+
+    /// Ends once no gateway has answered anything for `silence`. It asks meanwhile, so that a live server has cause to.
+    pub(crate) async fn outage(&self, silence: Duration) {
+        let http = &self.crowd.http;
+        loop {
+            let answers = http.answers();
+            let _ = timeout(silence, http.send(Request::new("GET", "/readyz", ""))).await;
+            if http.answers() == answers {
+                return;
+            }
+            sleep(PROBE_EVERY).await;
+        }
     }
 
     /// Joins a session as a new participant.
@@ -200,16 +224,7 @@ impl Stage {
     /// Adds a viewer who has no connection yet.
     pub(crate) fn viewer(&self, person: &Person, sampled: bool) -> (Rc<Viewer>, Option<Rc<Sample>>) {
         let Person { session, token } = person.clone();
-        let sample = sampled.then(|| {
-            let (session, token, is_staff) = (session.clone(), token.clone(), token == session.owner);
-            Rc::new(Sample {
-                session,
-                token,
-                is_staff,
-                screen: RefCell::default(),
-                poll_voters: Cell::default(),
-            })
-        });
+        let sample = sampled.then(|| Sample::new(person.clone()));
         let (number, transport) = (session.number, self.transport);
         let subscription = Subscription {
             session,

@@ -2,27 +2,17 @@
 
 use std::time::Duration;
 
-use serde::Deserialize;
+use plenum_api::{answers::Exported, views::Reading};
 
-use super::{Ballot, Person, Stage, dialect::Sample};
+use super::{Ballot, Person, Sample, Stage};
 use crate::{
-    check::{
-        Fault, marker,
-        screen::{Poll, Question, State},
-        store::{self, Fate},
-    },
+    check::{Fault, store},
     clock,
     crowd::side_by_side,
 };
 
 /// Conflated values are promised within a second; the rest is for a loaded machine.
 const CONVERGENCE: Duration = Duration::from_secs(5);
-
-#[derive(Deserialize)]
-struct Export {
-    questions: Vec<Question>,
-    polls: Vec<Poll>,
-}
 
 impl Stage {
     /// Compares each sampled screen with the server's state, and each session's export with what was acknowledged.
@@ -59,25 +49,10 @@ impl Stage {
     }
 
     async fn verify_screen(&self, sample: &Sample) -> anyhow::Result<()> {
-        #[derive(Deserialize)]
-        struct Fetched {
-            state: State,
-        }
-        let person = Person {
-            session: sample.session.clone(),
-            token: sample.token.clone(),
-        };
-        let gone = |question: &Question| {
-            let asked = sample.session.asked.borrow();
-            let fate = marker::parse(question.text.as_bytes())
-                .and_then(|at| asked.get(at))
-                .map(|asked| asked.fate);
-            fate == Some(Fate::Deleted) || (fate == Some(Fate::Hidden) && !sample.is_staff)
-        };
         let deadline = clock::now() + clock::micros(CONVERGENCE);
         loop {
-            let Fetched { state } = self.call(&person, "GET", "", "").await?.json()?;
-            let Some(difference) = sample.screen.borrow().difference(&state, gone) else {
+            let reading: Reading = self.call(&sample.person, "GET", "", "").await?.json()?;
+            let Some(difference) = sample.difference(&reading.state) else {
                 return Ok(());
             };
             if clock::now() > deadline {
@@ -89,7 +64,7 @@ impl Stage {
         }
     }
 
-    async fn export(&self, presenter: &Person) -> anyhow::Result<Export> {
+    async fn export(&self, presenter: &Person) -> anyhow::Result<Exported<'static>> {
         self.call(presenter, "GET", "/export?format=json", "").await?.json()
     }
 

@@ -3,7 +3,7 @@
 mod event;
 mod plan;
 
-use std::{cell::RefCell, collections::BTreeMap, rc::Rc, time::Duration};
+use std::{cell::RefCell, collections::BTreeMap, pin::pin, rc::Rc, time::Duration};
 
 pub use plan::Plan;
 use tokio::{join, time::sleep};
@@ -21,6 +21,9 @@ const CUT_EVERY: Duration = Duration::from_secs(15);
 const REFRESH_EVERY_SECONDS: f64 = 3.0;
 /// The 100 most voted and the 100 newest: the largest snapshot that a participant gets.
 const FULL_SNAPSHOT: usize = 200;
+/// A server that answers nothing for this long, after the run's planned end, is taken for dead. That rides out a
+/// failover, and leaves time to end within 30 seconds.
+const DEAD_AFTER: Duration = Duration::from_secs(20);
 
 /// One run of a plan, on sessions that exist.
 struct Run<'a> {
@@ -161,11 +164,11 @@ impl Run<'_> {
             stage.answer_in_turn(&ballot, people, plan.rate).await;
             let last_answer = clock::now();
             self.figure("all_answered_seconds", clock::seconds_since(start));
-            let complete = async || projector.poll_voters.get().0 == people.len() as u64;
+            let complete = async || projector.poll_peak.get().voters as usize == people.len();
             if clock::eventually(Duration::from_secs(5), complete).await {
                 self.figure(
                     "projector_lag_ms",
-                    projector.poll_voters.get().1.saturating_sub(last_answer) as f64 / 1e3,
+                    projector.poll_peak.get().since.saturating_sub(last_answer) as f64 / 1e3,
                 );
             } else {
                 stage
@@ -211,10 +214,17 @@ impl Run<'_> {
     }
 
     async fn measure(&self, actions: impl Future<Output = ()>) -> Outcome {
-        self.stage
-            .crowd
-            .measure(actions, self.stage.verify(), self.progress)
-            .await
+        let crowd = &self.stage.crowd;
+        let mut measurement = pin!(crowd.measure(actions, self.stage.verify(), self.progress));
+        let death = async {
+            sleep(self.plan.span()).await;
+            self.stage.outage(DEAD_AFTER).await;
+        };
+        tokio::select! {
+            outcome = &mut measurement => return outcome,
+            () = death => crowd.abandon("the server stopped answering, so the checks could not finish"),
+        }
+        measurement.await
     }
 
     /// Waits for a share of the run's length.

@@ -2,10 +2,10 @@
 
 use std::collections::VecDeque;
 
-use plenum_proto::Cursor;
+use plenum_api::{Cursor, QuestionId};
 
 use super::digest::Digest;
-use crate::session::{Session, Sight};
+use crate::session::{Session, Visibility};
 
 /// The bound, in entries and the questions that they hold.
 pub(super) const MOST_WEIGHT: usize = 16_384;
@@ -45,7 +45,7 @@ impl History {
     /// Adds the entry that is the tail of `session`.
     pub(super) fn push(&mut self, session: &Session, mut digest: Option<Box<Digest>>) {
         if let Some(digest) = &mut digest {
-            digest.floor = Sight::BOTH.map(|sight| self.floor(digest, sight, session));
+            digest.floor = Visibility::BOTH.map(|visibility| self.floor(digest, visibility, session));
         }
         let entry = Entry {
             cursor: session.tail,
@@ -59,14 +59,17 @@ impl History {
             && (self.weight > MOST_WEIGHT || self.entries.len() > ALWAYS_KEPT && self.entries[0].at_ms < lapsed)
         {
             let oldest = self.entries.pop_front().expect("the history is not empty");
-            (self.base, self.weight) = (oldest.cursor, self.weight - oldest.weight());
+            self.base = oldest.cursor;
+            self.weight -= oldest.weight();
         }
     }
 
     /// The last entry to have shown anything that `digest` withdraws; 0 if it withdraws nothing.
-    fn floor(&self, digest: &Digest, sight: Sight, session: &Session) -> u64 {
-        let withdrawn = digest.withdrawn(sight);
-        if digest.withdraws_a_poll(sight, session) || !withdrawn.is_empty() && digest.shows_any(sight, &withdrawn) {
+    fn floor(&self, digest: &Digest, visibility: Visibility, session: &Session) -> u64 {
+        let withdrawn = digest.withdrawn(visibility);
+        if digest.withdraws_a_poll(visibility, session)
+            || !withdrawn.is_empty() && digest.shows_any(visibility, &withdrawn)
+        {
             return session.tail.sequence;
         }
         if withdrawn.is_empty() {
@@ -76,7 +79,7 @@ impl History {
             entry
                 .digest
                 .as_ref()
-                .is_some_and(|digest| digest.shows_any(sight, &withdrawn))
+                .is_some_and(|digest| digest.shows_any(visibility, &withdrawn))
         };
         self.entries
             .iter()
@@ -97,11 +100,13 @@ impl History {
             .map_or(Some(self.base), |index| Some(self.entries.get(index)?.cursor))
     }
 
-    pub(super) fn voted(&self) -> impl Iterator<Item = u32> {
-        self.entries
+    pub(super) fn voted_since(&self, from_ms: i64) -> impl Iterator<Item = QuestionId> {
+        let recent = self
+            .entries
             .iter()
-            .flat_map(|entry| &entry.digest)
-            .flat_map(|digest| &digest.voted)
-            .copied()
+            .rev()
+            .take_while(move |entry| entry.at_ms >= from_ms);
+        let digests = recent.flat_map(|entry| &entry.digest);
+        digests.flat_map(|digest| &digest.voted).copied()
     }
 }

@@ -1,6 +1,9 @@
 //! Background work: webhooks and screening. Each has a queue and, on every node, a worker that slows itself when its
 //! dependency fails.
 
+mod endpoint;
+mod handler;
+mod kinds;
 mod metrics;
 mod planner;
 mod queue;
@@ -11,26 +14,22 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Duration;
 
-use backpressure::{Handler, Outcome, Worker};
-use plenum_ops::{Admin, trace};
-use plenum_proto::log::Job;
-use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
-use reqwest::{RequestBuilder, Response, Url};
+use backpressure::{RetryPolicy, Worker};
+use plenum_ops::{Admin, Occasionally, secrets};
+use reqwest::Url;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use planner::Planner;
-
+use self::endpoint::Endpoint;
+use self::handler::JobHandler;
+pub(crate) use self::kinds::JobKind;
+use self::metrics::{Observed, Watched};
+pub(crate) use self::planner::Planner;
+use self::queue::StoreQueue;
 use crate::room::Rooms;
-use crate::store::Queue;
-use metrics::QueueMetrics;
-use queue::{Claimed, StoreQueue};
 
-/// Well inside a job's lease, with time left for a verdict to be stored.
-const TIMEOUT: Duration = Duration::from_secs(10);
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
-/// The most of an answer that is read.
-const ANSWER_BYTES: usize = 64 << 10;
+/// A receiver that breaks on Friday evening is often not mended before the next day.
+const SHORTEST_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
 
 #[derive(clap::Args, Debug)]
 #[command(next_help_heading = "Background work")]
@@ -53,8 +52,13 @@ pub(crate) struct JobOptions {
 }
 
 impl JobOptions {
-    pub(crate) fn needs_webhook_secret(&self) -> bool {
-        self.webhook_url.is_some()
+    /// Webhooks need a secret. Screening uses one if it is set.
+    pub(crate) fn read_secret(&self) -> anyhow::Result<Option<String>> {
+        match (&self.webhook_url, &self.screening_url) {
+            (Some(_), _) => secrets::required(secrets::WEBHOOK).map(Some),
+            (None, Some(_)) => secrets::optional(secrets::WEBHOOK),
+            (None, None) => Ok(None),
+        }
     }
 }
 
@@ -68,122 +72,45 @@ fn http_url(text: &str) -> Result<Url, &'static str> {
 /// Starts the workers. They finish the jobs that they hold once `stop` is cancelled.
 pub(crate) fn start(
     options: &JobOptions,
-    webhook_secret: Option<&str>,
+    secret: Option<&str>,
+    planner: &Planner,
     rooms: &Arc<Rooms>,
     admin: &Admin,
     stop: &CancellationToken,
 ) -> anyhow::Result<JoinSet<()>> {
-    let mut workers = Workers {
-        tasks: JoinSet::new(),
-        metrics: QueueMetrics::default(),
-        rooms,
-        stop,
-    };
-    if let Some(url) = &options.webhook_url {
-        let handler = webhooks::Webhooks::new(Endpoint::new(url)?, webhook_secret.unwrap_or_default())?;
-        workers.add(Queue::Webhooks, handler, options.webhook_concurrency);
-    }
-    if let Some(url) = &options.screening_url {
-        let handler = screening::Screening {
-            endpoint: Endpoint::new(url)?,
+    let mut tasks = JoinSet::new();
+    let mut watched = Vec::new();
+    for kind in JobKind::ALL {
+        let (Some(url), concurrency) = kind.destination(options) else {
+            continue;
+        };
+        let observed = Arc::<Observed>::default();
+        let queue = StoreQueue {
+            queue: kind.queue(),
+            store: rooms.store.clone(),
+            doorbell: planner.doorbell(kind),
+        };
+        let handler = JobHandler {
+            kind,
+            endpoint: Endpoint::new(url, secret)?,
             rooms: rooms.clone(),
+            observed: observed.clone(),
+            warnings: Occasionally::default(),
         };
-        workers.add(Queue::Screening, handler, options.screening_concurrency);
-    }
-    workers.metrics.report(admin);
-    Ok(workers.tasks)
-}
-
-struct Workers<'a> {
-    tasks: JoinSet<()>,
-    metrics: QueueMetrics,
-    rooms: &'a Arc<Rooms>,
-    stop: &'a CancellationToken,
-}
-
-impl Workers<'_> {
-    fn add(&mut self, queue: Queue, handler: impl Handler<Claimed>, concurrency: NonZeroUsize) {
-        let jobs = StoreQueue {
-            queue,
-            store: self.rooms.store.clone(),
-            doorbell: self.rooms.planner.doorbell(queue),
+        let policy = RetryPolicy {
+            min_age: SHORTEST_LIFE,
+            ..RetryPolicy::default()
         };
-        let worker = Worker::new(jobs.clone(), handler, concurrency.get());
-        let backlog = self.metrics.watch(queue, worker.stats());
-        self.tasks.spawn(worker.run(self.stop.clone().cancelled_owned()));
-        let stop = self.stop.clone();
-        self.tasks
-            .spawn(async move { _ = stop.run_until_cancelled(jobs.survey_for_ever(backlog)).await });
+        let worker = Worker::new(queue.clone(), handler, concurrency.get()).with_retry_policy(policy);
+        watched.push(Watched {
+            kind,
+            stats: worker.stats(),
+            observed: observed.clone(),
+        });
+        tasks.spawn(worker.run(stop.clone().cancelled_owned()));
+        let surveying = stop.clone().run_until_cancelled_owned(queue.survey_for_ever(observed));
+        tasks.spawn(async { _ = surveying.await });
     }
-}
-
-/// A URL that the operator chose. It is called directly, and a redirect is a failure.
-struct Endpoint {
-    client: reqwest::Client,
-    url: Url,
-}
-
-impl Endpoint {
-    fn new(url: &Url) -> reqwest::Result<Self> {
-        let client = reqwest::Client::builder()
-            .user_agent(concat!("Plenum/", env!("CARGO_PKG_VERSION")))
-            .redirect(reqwest::redirect::Policy::none())
-            .no_proxy()
-            .connect_timeout(CONNECT_TIMEOUT)
-            .timeout(TIMEOUT);
-        Ok(Self {
-            client: client.build()?,
-            url: url.clone(),
-        })
-    }
-
-    /// The answer's body after a success, or else what the failure means.
-    async fn post(
-        &self,
-        body: String,
-        headers: impl FnOnce(RequestBuilder) -> RequestBuilder,
-    ) -> Result<Vec<u8>, Outcome> {
-        let mut request = self
-            .client
-            .post(self.url.clone())
-            .header(CONTENT_TYPE, "application/json")
-            .body(body);
-        let traceparent = trace::traceparent(&tracing::Span::current());
-        if !traceparent.is_empty() {
-            request = request.header(trace::HEADER, traceparent);
-        }
-        let response = headers(request).send().await.map_err(|error| {
-            tracing::debug!(error = %error.without_url(), "a job's request failed");
-            Outcome::UNREACHABLE
-        })?;
-        let retry_after = response
-            .headers()
-            .get(RETRY_AFTER)
-            .and_then(|value| value.to_str().ok());
-        let outcome = Outcome::from_http(response.status().as_u16(), retry_after);
-        // Read even after a failure, so that the connection can be used again.
-        let answer = read_some(response).await;
-        if outcome == Outcome::Success {
-            Ok(answer)
-        } else {
-            Err(outcome)
-        }
-    }
-}
-
-async fn read_some(mut response: Response) -> Vec<u8> {
-    let mut answer = Vec::new();
-    while answer.len() < ANSWER_BYTES
-        && let Ok(Some(chunk)) = response.chunk().await
-    {
-        answer.extend(chunk);
-    }
-    answer
-}
-
-fn span(name: &'static str, job: &Job) -> tracing::Span {
-    trace::follow(
-        tracing::info_span!(target: trace::TARGET, "job", otel.name = name, job.id),
-        &job.trace,
-    )
+    metrics::report(admin, watched);
+    Ok(tasks)
 }

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use backpressure::{Attempts, Settlement};
 use parking_lot::Mutex;
-use plenum_proto::now_ms;
+use plenum_api::now_ms;
 use tokio::sync::Notify;
 
-use crate::store::{Backlog, Held, Next, Queue, Store, StoreError, Stored};
+use super::metrics::Observed;
+use crate::store::{Held, Next, Queue, Queues, StoreError, Stored};
 
 /// How soon a worker notices a retry that is due, a lapsed lease, or a job that another node left.
 const SURVEY: Duration = Duration::from_millis(500);
@@ -16,17 +17,21 @@ const SURVEY: Duration = Duration::from_millis(500);
 #[derive(Clone)]
 pub(super) struct StoreQueue {
     pub(super) queue: Queue,
-    pub(super) store: Arc<dyn Store>,
+    pub(super) store: Arc<dyn Queues>,
     pub(super) doorbell: Arc<Notify>,
 }
 
-pub(super) struct Claimed(pub(super) Held);
+pub(super) struct Claimed {
+    pub(super) held: Held,
+    /// Why this try failed.
+    pub(super) failure: Mutex<String>,
+}
 
 impl StoreQueue {
-    pub(super) async fn survey_for_ever(self, latest: Arc<Mutex<Backlog>>) {
+    pub(super) async fn survey_for_ever(self, observed: Arc<Observed>) {
         loop {
             if let Ok(backlog) = self.store.survey(self.queue).await {
-                *latest.lock() = backlog;
+                *observed.backlog.lock() = backlog;
                 if backlog.jobs > 0 {
                     self.doorbell.notify_one();
                 }
@@ -41,26 +46,36 @@ impl backpressure::Queue for StoreQueue {
     type Error = StoreError;
 
     async fn claim(&self, max: usize) -> Stored<Vec<Claimed>> {
-        Ok(self
-            .store
-            .claim(self.queue, max)
-            .await?
-            .into_iter()
-            .map(Claimed)
-            .collect())
+        let held = self.store.claim(self.queue, max).await?;
+        let claimed = held.into_iter().map(|held| Claimed {
+            held,
+            failure: Mutex::default(),
+        });
+        Ok(claimed.collect())
     }
 
     async fn ready(&self) {
         self.doorbell.notified().await;
     }
 
-    async fn settle(&self, Claimed(held): &Claimed, settlement: Settlement) -> Stored<()> {
-        let mut held = held.clone();
+    async fn settle(&self, claimed: &Claimed, settlement: Settlement) -> Stored<()> {
+        let mut held = claimed.held.clone();
+        held.job.last_failure = claimed.failure.lock().clone();
         let next = match settlement {
             Settlement::Done => Next::Nowhere,
-            Settlement::Dead => Next::Dead,
+            Settlement::Dead => {
+                let job = &held.job;
+                tracing::warn!(
+                    queue = self.queue.0,
+                    job.id,
+                    reason = job.last_failure,
+                    "a job became a dead letter"
+                );
+                Next::Dead
+            }
             Settlement::Retry { delay, attempts } => {
-                (held.job.spent, held.job.excused) = (attempts.spent, attempts.excused);
+                held.job.spent = attempts.spent;
+                held.job.excused = attempts.excused;
                 Next::Retry(delay)
             }
         };
@@ -70,13 +85,13 @@ impl backpressure::Queue for StoreQueue {
 
 impl backpressure::Job for Claimed {
     fn age(&self) -> Duration {
-        Duration::from_millis((now_ms() - self.0.job.created_ms).max(0) as u64)
+        Duration::from_millis((now_ms() - self.held.job.created_ms).max(0) as u64)
     }
 
     fn attempts(&self) -> Attempts {
         Attempts {
-            spent: self.0.job.spent,
-            excused: self.0.job.excused,
+            spent: self.held.job.spent,
+            excused: self.held.job.excused,
         }
     }
 }

@@ -1,64 +1,74 @@
-//! Asks the operator's classifier about a new question, and hands its verdict to the session.
+//! Asks the operator's classifier about a new question, and leaves its verdict in the store for the session's room.
 
 use std::sync::Arc;
 
-use backpressure::{Cause, Handler, Outcome};
-use plenum_proto::api::to_json_text;
-use plenum_proto::command::Action;
+use backpressure::{Cause, Outcome};
+use plenum_api::{QuestionId, SessionId, Verdict, json};
 use plenum_proto::log::Job;
-use plenum_proto::{Caller, Nothing, Ordinal, Role, Screen, SessionId};
-use tracing::Instrument;
+use serde::Deserialize;
 
-use super::planner::Data;
-use super::{Claimed, Endpoint};
-use crate::room::Rooms;
-use crate::session::{Request, Session, Sight};
+use super::endpoint::{Endpoint, Failure};
+use super::webhooks::QuestionData;
+use crate::room::{Message, Rooms};
+use crate::session::{Change, Question, Session};
+use crate::store::{OtherNodes, StoreError};
 
-pub(super) struct Screening {
-    pub(super) endpoint: Endpoint,
-    pub(super) rooms: Arc<Rooms>,
+#[derive(Deserialize)]
+struct Answer {
+    verdict: Verdict,
 }
 
-impl Handler<Claimed> for Screening {
-    async fn handle(&self, Claimed(held): &Claimed) -> Outcome {
-        self.screen(&held.job)
-            .instrument(super::span("screening", &held.job))
-            .await
-            .err()
-            .unwrap_or(Outcome::Success)
-    }
+pub(super) fn plan(change: &Change, session: &Session) -> Option<Job> {
+    let Change::Question {
+        before: None,
+        after: Some(question),
+    } = change
+    else {
+        return None;
+    };
+    Some(Job {
+        question_json: request_body(session, question)?,
+        body: question.id.to_string(),
+        ..Job::default()
+    })
 }
 
-impl Screening {
-    async fn screen(&self, job: &Job) -> Result<(), Outcome> {
-        let session = self.command(job, Action::ReadQuestion(Nothing {})).await?;
-        let question = Ordinal::parse(&job.body).and_then(|id| session.question(id.0));
-        // A moderator may have been quicker.
-        let Some(question) = question.filter(|question| question.standing().screening) else {
-            return Ok(());
-        };
-        let body = to_json_text(&Data::Question {
-            session_id: session.id,
-            question: question.view(Sight::Staff),
-        });
-        let answer = self.endpoint.post(body, |request| request).await?;
-        let verdict: Screen = serde_json::from_slice(&answer).map_err(|_| {
-            tracing::debug!(job.id, "the classifier's answer has no verdict of allow, hold or hide");
-            Outcome::failure(Cause::Error)
-        })?;
-        self.command(job, Action::Screen(verdict)).await.map(drop)
+pub(super) async fn run(job: &Job, endpoint: &Endpoint, rooms: &Arc<Rooms>) -> Result<(), Failure> {
+    let session = SessionId(job.session);
+    let question = QuestionId::parse(&job.body).unwrap_or_default();
+    let body = if job.question_json.is_empty() {
+        // A job that release 0.1 stored holds only the id.
+        let loaded = rooms.load(session).await.map_err(store_failure)?;
+        loaded.and_then(|session| request_body(&session, session.question(question)?))
+    } else {
+        Some(job.question_json.clone())
+    };
+    let Some(body) = body else { return Ok(()) };
+    let answer = endpoint.post(&job.id, body).await?;
+    let Answer { verdict } = serde_json::from_slice(&answer).map_err(|_| Failure {
+        outcome: Outcome::failure(Cause::Error),
+        reason: "the answer has no verdict of allow, hold or hide".into(),
+    })?;
+    let left = rooms.store.leave_verdict(session, question, verdict).await;
+    // A room opens here only if no other node holds the session, so that it never gains a second writer.
+    match left.map_err(store_failure)? {
+        OtherNodes::None => _ = rooms.send(session, Message::Bell),
+        OtherNodes::Following | OtherNodes::Contending => rooms.tell_if_open(session, Message::Bell),
     }
+    Ok(())
+}
 
-    /// The job is done if its question or session is gone.
-    async fn command(&self, job: &Job, action: Action) -> Result<Session, Outcome> {
-        let request = Request::new(Caller::new(Role::Operator, 0), &job.body, action);
-        let outcome = self.rooms.run(SessionId(job.session), request).await;
-        outcome.map_err(|problem| {
-            if problem.code.is_transient() {
-                Outcome::failure(Cause::Throttled)
-            } else {
-                Outcome::Success
-            }
-        })
+fn request_body(session: &Session, question: &Question) -> Option<String> {
+    let data = question
+        .awaits_verdict()
+        .then(|| QuestionData::new(session, question))?;
+    Some(json::to_text(&data))
+}
+
+/// It is no fault of the job's.
+fn store_failure(error: StoreError) -> Failure {
+    Failure {
+        outcome: Outcome::failure(Cause::Throttled),
+        reason: format!("the store failed: {error}"),
     }
 }

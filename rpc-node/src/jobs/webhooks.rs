@@ -1,48 +1,90 @@
-//! Delivers webhooks, signed as the Standard Webhooks specification says.
+//! What each change announces to the operator's webhook.
 
-use anyhow::Context;
-use aws_lc_rs::hmac;
-use backpressure::{Handler, Outcome};
-use base64::Engine;
-use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
-use plenum_proto::now_ms;
-use tracing::Instrument;
+use plenum_api::{SessionId, Time, json, views};
+use plenum_ops::{Keyring, Token};
+use plenum_proto::log::Job;
+use serde::Serialize;
 
-use super::{Claimed, Endpoint};
+use crate::session::{Change, Question, Session, Visibility};
 
-pub(super) struct Webhooks {
-    endpoint: Endpoint,
-    key: hmac::Key,
+#[derive(Serialize)]
+struct Webhook<Data> {
+    r#type: &'static str,
+    timestamp: Time,
+    data: Data,
 }
 
-impl Webhooks {
-    pub(super) fn new(endpoint: Endpoint, secret: &str) -> anyhow::Result<Self> {
-        let key = secret
-            .strip_prefix("whsec_")
-            .and_then(|key| STANDARD_NO_PAD.decode(key.trim_end_matches('=')).ok());
-        let key = key.filter(|key| !key.is_empty()).context(
-            "PLENUM_WEBHOOK_SECRET must be whsec_ and then base64: make one with `echo whsec_$(openssl rand -base64 32)`",
-        )?;
-        Ok(Self {
-            endpoint,
-            key: hmac::Key::new(hmac::HMAC_SHA256, &key),
-        })
+#[derive(Serialize)]
+pub(super) struct QuestionData<'a> {
+    session_id: SessionId,
+    question: views::Question<'a>,
+}
+
+#[derive(Serialize)]
+struct EndedData {
+    session_id: SessionId,
+    counts: Counts,
+    token: String,
+}
+
+#[derive(Serialize)]
+struct Counts {
+    questions: usize,
+    votes: usize,
+    participants: u32,
+}
+
+impl<'a> QuestionData<'a> {
+    pub(super) fn new(session: &Session, question: &'a Question) -> Self {
+        Self {
+            session_id: session.id,
+            question: question.view(Visibility::Staff),
+        }
     }
 }
 
-impl Handler<Claimed> for Webhooks {
-    async fn handle(&self, Claimed(held): &Claimed) -> Outcome {
-        let (job, timestamp) = (&held.job, now_ms() / 1000);
-        let signature = hmac::sign(&self.key, format!("{}.{timestamp}.{}", job.id, job.body).as_bytes());
-        let sent = self.endpoint.post(job.body.clone(), |request| {
-            request
-                .header("webhook-id", &job.id)
-                .header("webhook-timestamp", timestamp)
-                .header("webhook-signature", format!("v1,{}", STANDARD.encode(signature)))
-        });
-        sent.instrument(super::span("webhook", job))
-            .await
-            .err()
-            .unwrap_or(Outcome::Success)
+pub(super) fn plan(change: &Change, session: &Session, keyring: &Keyring) -> Option<Job> {
+    match change {
+        Change::Question { before, after } => {
+            let (name, question) = match (before, after) {
+                (None, Some(after)) => ("question.asked", after),
+                (Some(before), None) => ("question.deleted", before),
+                (Some(before), Some(after)) if before.view(Visibility::Staff) != after.view(Visibility::Staff) => {
+                    ("question.updated", after)
+                }
+                _ => return None,
+            };
+            Some(job(name, session, QuestionData::new(session, question)))
+        }
+        Change::Ended => Some(job("session.ended", session, ended(session, keyring))),
+        _ => None,
+    }
+}
+
+fn ended(session: &Session, keyring: &Keyring) -> EndedData {
+    let token = Token {
+        session: session.id,
+        caller: session.exporter(),
+    };
+    EndedData {
+        session_id: session.id,
+        counts: Counts {
+            questions: session.question_count(),
+            votes: session.vote_count(),
+            participants: session.joined(),
+        },
+        token: keyring.sign(token),
+    }
+}
+
+fn job(name: &'static str, session: &Session, data: impl Serialize) -> Job {
+    let webhook = Webhook {
+        r#type: name,
+        timestamp: Time::from_ms(session.changed_ms()),
+        data,
+    };
+    Job {
+        body: json::to_text(&webhook),
+        ..Job::default()
     }
 }

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
-use plenum_proto::SessionId;
+use plenum_api::SessionId;
+use plenum_proto::link::NodeStatus;
 
-pub(crate) struct Capacity {
+pub(super) struct Capacity {
     limit: u32,
     load: Mutex<Load>,
 }
@@ -25,17 +26,22 @@ pub(super) struct Seat {
 }
 
 impl Capacity {
-    pub(crate) fn new(limit: u32) -> Arc<Self> {
+    pub(super) fn new(limit: u32) -> Arc<Self> {
         Arc::new(Self {
             limit,
             load: Mutex::default(),
         })
     }
 
-    /// Streams, the limit, and whether the node is full.
-    pub(crate) fn load(&self) -> (u32, u32, bool) {
+    /// With only the load filled in.
+    pub(super) fn status(&self) -> NodeStatus {
         let load = self.load.lock();
-        (load.streams, self.limit, self.is_full(&load))
+        NodeStatus {
+            streams: load.streams,
+            capacity: self.limit,
+            full: self.is_full(&load),
+            ..NodeStatus::default()
+        }
     }
 
     /// The last tenth is kept for the sessions that are here already, as they gain views and gateways.

@@ -3,7 +3,7 @@
 //! A clone before every entry would do, but then each entry would copy a path through every index that it touches. So
 //! one clone serves many entries, and the rare failure replays those.
 
-use plenum_proto::Cursor;
+use plenum_api::Cursor;
 use plenum_proto::log::Entry;
 
 use crate::session::{Limits, Session};
@@ -25,11 +25,15 @@ impl Checkpoint {
         }
     }
 
+    pub(super) fn move_to(&mut self, session: &Session) {
+        *self = Self::at(session);
+    }
+
     /// `entry` has been stored, and is the tail of `session`.
     pub(super) fn push(&mut self, session: &Session, entry: Entry) {
         self.events += entry.events.len();
         if self.events > MOST_EVENTS {
-            *self = Self::at(session);
+            self.move_to(session);
         } else {
             self.later.push((session.tail, entry));
         }

@@ -3,231 +3,243 @@
 
 use std::time::Duration;
 
+use plenum_api::{Cursor, Problem};
 use plenum_proto::command::Action;
-use plenum_proto::link::reply::Answer;
-use plenum_proto::log::{self, Entry, Event, Job};
-use plenum_proto::{Code, Cursor, Problem, now_ms};
+use plenum_proto::link::reply::Content;
+use plenum_proto::log::event::Kind;
+use plenum_proto::log::{Entry, Job};
 use prost::Message;
 use tokio::time::Instant;
+use tracing::Span;
 
-use super::{Call, Room};
-use crate::feed::Before;
-use crate::session::Change;
-use crate::store::{Append, Appended, Company, Queue, Read, Stored};
+use super::erasing::is_erasure;
+use super::io::{Chore, Now, Response, StoreRequest, StoreResponse};
+use super::{Awaited, Room, Shared};
+use crate::feed::Recorder;
+use crate::session::{Progress, Session};
+use crate::store::{Append, Appended, OtherNodes, Queue, Read, StoreError};
 
 const MOST_CALLS: usize = 1024;
 const MOST_BYTES: usize = 1 << 20;
 
-struct Draft {
+pub(super) struct Draft {
+    started: Instant,
     /// The tail that the entry follows.
     after: Cursor,
-    before: Before,
+    id: Cursor,
     entry: Entry,
-    changes: Vec<Change>,
+    recorder: Recorder,
     jobs: Vec<(Queue, Job)>,
-    /// One for each call taken from the front of the writes: its answer, and whether it was a replay.
-    outcomes: Vec<(Result<Answer, Problem>, bool)>,
-    /// How far the call after those has got, if it takes more than this entry.
-    progress: Option<u64>,
+    /// Of its events and jobs.
+    bytes: usize,
+    /// One for each call from the front of the writes.
+    outcomes: Vec<Outcome>,
     /// When the first new question in it arrived.
     asked: Option<Instant>,
+    /// They time the store, for calls that are traced.
+    spans: Vec<Span>,
 }
 
-impl Room {
-    pub(super) async fn commit(&mut self) {
-        let started = Instant::now();
-        self.drop_overdue_calls(started);
-        if self.writes.front().is_some_and(|call| self.is_erasure(call)) {
-            return self.erase().await;
+enum Outcome {
+    Finished {
+        answer: Result<Content, Problem>,
+        replayed: bool,
+    },
+    /// It takes more than this entry.
+    Unfinished(Progress),
+}
+
+impl Draft {
+    fn add(&mut self, events: Vec<Kind>, session: &mut Session, shared: &Shared, span: &Span) {
+        if events.is_empty() {
+            return;
         }
-        let mut draft = self.draft();
-        let changed = !draft.entry.events.is_empty();
-        let spans: Vec<_> = (self
-            .writes
-            .iter()
-            .take(draft.outcomes.len())
-            .filter(|call| !call.span.is_disabled()))
-        .map(|call| tracing::info_span!(target: plenum_ops::trace::TARGET, parent: &call.span, "store"))
-        .collect();
-        // An answer that stores nothing still depends on the state being the latest.
-        let stored = if changed {
-            self.append(&mut draft).await
-        } else {
-            self.check_tail().await
-        };
-        drop(spans);
-        if !matches!(stored, Ok(Some(_))) {
-            self.session = self.checkpoint.restore(&self.rooms.limits);
+        if self.is_empty() {
+            session.begin(self.id, self.entry.at_ms);
         }
-        match stored {
-            Ok(Some(company)) => self.confirm(company),
-            Ok(None) => {
-                self.rooms.metrics.conflicts.inc();
-                self.behind = true;
-                return;
-            }
-            Err(error) => return self.fail(error),
+        let first_change = self.recorder.changes.len();
+        for event in events {
+            self.bytes += event.encoded_len();
+            self.entry.push(event.clone());
+            self.recorder.apply(session, event, &shared.limits);
         }
-        if self.company == Company::Contended {
-            // The rival needs two round trips, to catch up and to append, and we would win every race with one.
-            self.resting_until = Some(Instant::now() + started.elapsed() * 3);
-        }
-        if changed {
-            self.rooms
-                .metrics
-                .commit_seconds
-                .observe(started.elapsed().as_secs_f64());
-            self.rooms.metrics.entries.inc();
-            self.advance(&draft.before, &draft.changes, draft.asked);
-            self.checkpoint.push(&self.session, draft.entry);
-        }
-        let now = Instant::now();
-        for (outcome, replayed) in draft.outcomes {
-            let call = self.writes.pop_front().expect("each outcome has its call");
-            self.note_request(call.request.caller, now);
-            call.respond(outcome, replayed, &self.session);
-        }
-        if let Some((call, progress)) = self.writes.front_mut().zip(draft.progress) {
-            call.request.progress = progress;
+        let first_job = self.jobs.len();
+        let changes = &self.recorder.changes[first_change..];
+        shared.planner.plan(session, changes, span, &mut self.jobs);
+        for (_, job) in &self.jobs[first_job..] {
+            self.bytes += job.encoded_len();
         }
     }
 
-    fn draft(&mut self) -> Draft {
-        let given = self.rooms.circumstances(now_ms());
-        let only_adds = |call: &Call| {
-            matches!(
-                call.request.action,
-                Action::Ask(_) | Action::Join(_) | Action::AnswerPoll(_)
-            )
+    fn is_empty(&self) -> bool {
+        self.entry.events.is_empty()
+    }
+}
+
+impl Room {
+    pub(super) fn commit(&mut self, now: Now) -> StoreRequest {
+        let mut draft = self.draft(now);
+        let request = if draft.is_empty() {
+            // An answer that stores nothing still depends on the state being the latest.
+            self.read_later_entries()
+        } else {
+            StoreRequest::Append(Append {
+                session: self.session.id,
+                code: self.session.code,
+                after: draft.after,
+                id: draft.id,
+                entry: draft.entry.encode_to_vec(),
+                ttl: Duration::from_millis(self.session.ttl_ms() as u64),
+                jobs: std::mem::take(&mut draft.jobs),
+                max_backlog: self.shared.planner.max_backlog(),
+            })
         };
+        self.awaited = Some(Awaited::Commit(Box::new(draft)));
+        request
+    }
+
+    fn draft(&mut self, now: Now) -> Draft {
+        let shared = &*self.shared;
+        let session = &mut self.session;
         let mut draft = Draft {
-            after: self.session.tail,
-            before: Before::of(&self.session, self.writes.iter().take(MOST_CALLS).all(only_adds)),
-            entry: Entry {
-                format: log::FORMAT,
-                at_ms: given.now_ms,
-                events: Vec::new(),
-            },
-            changes: Vec::new(),
+            started: now.instant,
+            after: session.tail,
+            id: session.tail.next(&mut self.rng),
+            entry: Entry::empty(now.unix_ms()),
+            recorder: Recorder::before(session),
             jobs: Vec::new(),
+            bytes: 0,
             outcomes: Vec::new(),
-            progress: None,
             asked: None,
+            spans: Vec::new(),
         };
-        let mut bytes = 0;
-        for call in self.writes.iter().take(MOST_CALLS) {
-            if bytes > MOST_BYTES || self.is_erasure(call) {
-                break;
-            }
-            let decision = match self.session.decide(&call.request, &given) {
+        for &(question, verdict) in &self.waiting.verdicts {
+            draft.add(session.screened(question, verdict), session, shared, &Span::none());
+        }
+        let mut context = shared.context(&mut self.rng, now);
+        for call in self.waiting.writes.iter().take(MOST_CALLS) {
+            let decision = match session.decide(&call.request, &mut context) {
+                Ok(_) if is_erasure(call) => break,
                 Ok(decision) => decision,
                 Err(problem) => {
-                    draft.outcomes.push((Err(problem), false));
+                    draft.outcomes.push(Outcome::Finished {
+                        answer: Err(problem),
+                        replayed: false,
+                    });
                     continue;
                 }
             };
-            if draft.entry.events.is_empty() && !decision.events.is_empty() {
-                self.session.begin(draft.after.next(), given.now_ms);
-            }
             if matches!(call.request.action, Action::Ask(_)) && !decision.replayed {
                 draft.asked.get_or_insert(call.received);
             }
-            let (first_change, first_job) = (draft.changes.len(), draft.jobs.len());
-            for event in decision.events {
-                bytes += event.encoded_len();
-                draft.entry.events.push(Event {
-                    kind: Some(event.clone()),
-                });
-                self.session.apply(event, given.limits, &mut draft.changes);
+            if !call.span.is_disabled() {
+                let span = tracing::info_span!(target: plenum_ops::trace::TARGET, parent: &call.span, "store");
+                draft.spans.push(span);
             }
-            self.rooms.planner.plan(
-                &self.session,
-                &draft.changes[first_change..],
-                &call.span,
-                &mut draft.jobs,
-            );
-            bytes += draft.jobs[first_job..]
-                .iter()
-                .map(|(_, job)| job.body.len())
-                .sum::<usize>();
-            if decision.unfinished {
-                draft.progress = Some(decision.result);
+            draft.add(decision.events, session, shared, &call.span);
+            if let Some(progress) = decision.unfinished {
+                draft.outcomes.push(Outcome::Unfinished(progress));
                 break;
             }
-            draft
-                .outcomes
-                .push((self.session.answer(&call.request, decision.result), decision.replayed));
-        }
-        if let Some(sample) = self
-            .session
-            .sample(self.presence.active())
-            .filter(|_| !draft.entry.events.is_empty())
-        {
-            draft.entry.events.push(Event {
-                kind: Some(sample.clone()),
+            draft.outcomes.push(Outcome::Finished {
+                answer: session.answer(&call.request, decision.result),
+                replayed: decision.replayed,
             });
-            self.session.apply(sample, given.limits, &mut draft.changes);
+            if draft.bytes > MOST_BYTES {
+                break;
+            }
+        }
+        if !draft.is_empty() {
+            let sample = session.sample(self.viewers.active());
+            draft.add(Vec::from_iter(sample), session, shared, &Span::none());
         }
         draft
     }
 
-    /// `None` on a conflict.
-    async fn append(&mut self, draft: &mut Draft) -> Stored<Option<Company>> {
-        let entry = draft.entry.encode_to_vec();
-        let (bytes, jobs) = (entry.len(), std::mem::take(&mut draft.jobs));
-        let planned = jobs.len();
-        let append = Append {
-            session: self.session.id,
-            code: self.session.code,
-            after: draft.after,
-            id: self.session.tail,
-            entry,
-            ttl: Duration::from_millis(self.session.ttl_ms() as u64),
-            jobs,
-            max_backlog: self.rooms.planner.max_backlog,
-        };
-        let Appended::Stored { company, dropped } = self.rooms.store.append(append).await? else {
-            return Ok(None);
-        };
-        self.rooms.planner.enqueued(planned, dropped);
-        self.snapshots.note_entry(bytes, &self.session);
-        Ok(Some(company))
-    }
-
-    async fn check_tail(&mut self) -> Stored<Option<Company>> {
-        Ok(match self.rooms.store.read(self.session.id, self.session.tail).await? {
-            Read::Entries { entries, company, .. } if entries.is_empty() => Some(company),
-            Read::Missing if !self.session.exists() => Some(Company::Alone),
-            _ => None,
-        })
-    }
-
-    /// Erasing is no entry, so it goes to the store by itself.
-    fn is_erasure(&self, call: &Call) -> bool {
-        matches!(call.request.action, Action::Erase(_))
-            && self
-                .session
-                .decide(&call.request, &self.rooms.circumstances(now_ms()))
-                .is_ok()
-    }
-
-    /// The caller's right to erase is checked against the latest state, since it can't be undone.
-    async fn erase(&mut self) {
-        match self.check_tail().await {
-            Ok(Some(_)) => {}
-            Ok(None) => return self.behind = true,
-            Err(error) => return self.fail(error),
-        }
-        let call = self.writes.pop_front().expect("the erasure is first");
-        // Erasing twice is harmless, whereas catching up would find the session gone and refuse the call.
-        while let Err(error) = self.rooms.store.erase(self.session.id, self.session.code).await {
-            if call.is_overdue(Instant::now()) {
-                self.fail(error);
-                return call.refuse(Code::Unavailable.because("The store did not confirm the erasure. Try again."));
+    pub(super) fn finish_commit(&mut self, mut draft: Draft, response: Response, now: Now) -> Option<StoreRequest> {
+        draft.spans.clear();
+        match response {
+            Ok(StoreResponse::Appended(Appended::Stored {
+                other_nodes,
+                has_verdicts,
+                ..
+            })) => {
+                let has_new_verdicts = has_verdicts && self.waiting.verdicts.is_empty();
+                self.accept(draft, other_nodes, now);
+                if has_new_verdicts {
+                    self.waiting.bell = true;
+                    self.freshness.doubt();
+                }
             }
-            tokio::time::sleep(super::RETRY).await;
+            Ok(StoreResponse::Read(Read::Page(page))) if page.entries.is_empty() => {
+                self.accept(draft, page.other_nodes, now);
+                self.take_verdicts(page.verdicts);
+            }
+            Ok(StoreResponse::Read(Read::Missing)) if !self.session.exists() => {
+                self.accept(draft, OtherNodes::None, now)
+            }
+            Ok(_) => {
+                self.roll_back();
+                self.shared.metrics.conflicts.inc();
+                self.freshness.doubt();
+            }
+            Err(error @ (StoreError::Refused(_) | StoreError::DiskFull)) if !draft.is_empty() => {
+                self.roll_back();
+                self.refuse_writes(&error);
+            }
+            Err(error) => {
+                self.roll_back();
+                self.fail(error, now);
+            }
         }
-        self.vanish();
-        call.respond(Ok(Answer::Body(Default::default())), false, &self.session);
+        self.finish_turn(now)
+    }
+
+    fn accept(&mut self, draft: Draft, other_nodes: OtherNodes, now: Now) {
+        self.confirm(other_nodes, now);
+        let elapsed = now.instant - draft.started;
+        if other_nodes == OtherNodes::Contending {
+            // The rival needs two round trips, to catch up and to append, and this room would win every race with one.
+            self.waiting.yielding_until = Some(now.instant + elapsed * 3);
+        }
+        if !draft.is_empty() {
+            self.shared.metrics.commit_seconds.observe(elapsed.as_secs_f64());
+            self.shared.metrics.entries.inc();
+            self.snapshots.note_entry(draft.bytes, &self.session, now.instant);
+            let asked_ago = draft.asked.map(|asked| now.instant - asked);
+            self.viewers.publish(&draft.recorder, &self.session, asked_ago);
+            self.checkpoint.push(&self.session, draft.entry);
+        }
+        if !self.waiting.verdicts.is_empty() {
+            let applied = self.waiting.verdicts.drain(..).map(|(question, _)| question);
+            self.chores.push(Chore::ClearVerdicts(applied.collect()));
+        }
+        for outcome in draft.outcomes {
+            let mut call = self.waiting.writes.pop_front().expect("each outcome has its call");
+            match outcome {
+                Outcome::Finished { answer, replayed } => {
+                    self.viewers
+                        .note_request(call.request.caller, &self.session, now.instant);
+                    call.respond(answer, replayed, &self.session);
+                }
+                // It goes to the back, so that others go in between its parts.
+                Outcome::Unfinished(progress) => {
+                    call.request.progress = Some(progress);
+                    self.waiting.writes.push_back(call);
+                }
+            }
+        }
+    }
+
+    fn roll_back(&mut self) {
+        self.session = self.checkpoint.restore(&self.shared.limits);
+    }
+
+    /// Nothing was written, so the room is as fresh as before. An erasure may still work, and frees space.
+    fn refuse_writes(&mut self, error: &StoreError) {
+        self.report(error);
+        self.waiting.verdicts.clear();
+        let is_write = |call: &super::Call| !call.request.action.traits().effect.is_read() && !is_erasure(call);
+        self.waiting.refuse(|| error.to_problem(self.session.id), is_write);
     }
 }

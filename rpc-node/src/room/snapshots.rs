@@ -1,11 +1,9 @@
 //! When to replace the start of a log with a snapshot.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::Rooms;
 use crate::session::Session;
 use crate::store::Snapshot;
 
@@ -36,30 +34,18 @@ impl Snapshots {
         self.log_bytes += bytes + ENTRY_COST;
     }
 
-    pub(super) fn note_entry(&mut self, bytes: usize, session: &Session) {
+    pub(super) fn note_entry(&mut self, bytes: usize, session: &Session, now: Instant) {
         self.note_old_entry(bytes);
         if self.candidate.is_none() && self.log_bytes > SMALLEST_LOG.max(self.state_bytes) {
-            self.candidate = Some((Instant::now(), session.clone()));
-            (self.state_bytes, self.log_bytes) = (session.approximate_bytes(), 0);
+            self.candidate = Some((now, session.clone()));
+            self.state_bytes = session.approximate_bytes();
+            self.log_bytes = 0;
         }
     }
 
-    /// A snapshot that fails, or is cut short by a stop, only leaves the log longer.
-    pub(super) fn save_if_ripe(&mut self, rooms: &Arc<Rooms>, now: Instant) {
-        let Some((_, session)) = self.candidate.take_if(|(taken, _)| now - *taken >= LAG) else {
-            return;
-        };
-        let owner = rooms.clone();
-        rooms.spawn(async move {
-            let (id, marker) = (session.id, session.tail);
-            let _one_at_a_time = owner.snapshotting.lock().await;
-            let Ok(chunks) = tokio::task::spawn_blocking(move || session.snapshot()).await else {
-                return;
-            };
-            match owner.store.save_snapshot(id, Snapshot { marker, chunks }).await {
-                Ok(()) => _ = owner.metrics.snapshots.inc(),
-                Err(error) => tracing::warn!(session = %id, %error, "could not store a snapshot"),
-            }
-        });
+    /// The state to save now, if there is one.
+    pub(super) fn take_ripe(&mut self, now: Instant) -> Option<Session> {
+        let (_, session) = self.candidate.take_if(|(taken, _)| now - *taken >= LAG)?;
+        Some(session)
     }
 }

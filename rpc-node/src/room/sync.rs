@@ -1,147 +1,130 @@
 //! Brings a room up to the store's tail: at first, after another node's writes, and after a failure.
 
-use std::collections::VecDeque;
+use plenum_api::{Problem, QuestionId, Verdict};
 
-use plenum_proto::log::Entry;
-use plenum_proto::log::event::Kind;
-use plenum_proto::{Cursor, Problem};
-use tokio::time::Instant;
-
-use super::Room;
-use super::checkpoint::Checkpoint;
-use super::snapshots::Snapshots;
-use crate::feed::{Before, Feed};
-use crate::session::{Change, Limits, Session};
-use crate::store::{Company, Read, StoreError, Stored, decode};
+use super::io::{Chore, Now, Response, StoreRequest, StoreResponse};
+use super::loader::{Loaded, Loader, Step};
+use super::{Awaited, Freshness, Room, Snapshots};
+use crate::feed::Recorder;
+use crate::session::{Question, Session};
+use crate::store::{OtherNodes, Page, Read, Stored, decode_entry};
 
 /// Of a long log, only this many of the last entries are worth working out a history for.
 const REPLAYABLE_ENTRIES: usize = 2048;
 
 impl Room {
-    pub(super) async fn catch_up(&mut self) {
-        let outcome = if self.session.exists() {
-            self.follow().await
-        } else {
-            self.load().await
-        };
-        if let Err(error) = outcome {
-            self.fail(error);
+    pub(super) fn catch_up(&mut self) -> StoreRequest {
+        self.waiting.bell = false;
+        if !self.session.exists() {
+            return self.load();
+        }
+        self.awaited = Some(Awaited::LaterEntries);
+        self.read_later_entries()
+    }
+
+    pub(super) fn read_later_entries(&self) -> StoreRequest {
+        StoreRequest::Read {
+            after: self.session.tail,
         }
     }
 
-    async fn follow(&mut self) -> Stored<()> {
-        loop {
-            match self.read(self.session.tail).await? {
-                Read::Missing => {
-                    self.vanish();
-                    return Ok(());
+    pub(super) fn follow(&mut self, response: Response, now: Now) -> Option<StoreRequest> {
+        match response {
+            Ok(StoreResponse::Read(Read::Page(page))) => match self.apply_page(&page, now) {
+                Ok(()) if page.more => return Some(self.catch_up()),
+                Ok(()) => {
+                    self.confirm(page.other_nodes, now);
+                    self.take_verdicts(page.verdicts);
                 }
-                Read::Diverged => return self.load().await,
-                Read::Entries { entries, more, company } => {
-                    for (id, bytes) in entries {
-                        let (before, changes) =
-                            fold_watched(&mut self.session, id, read_entry(&bytes)?, &self.rooms.limits);
-                        self.checkpoint = Checkpoint::at(&self.session);
-                        self.snapshots.note_entry(bytes.len(), &self.session);
-                        self.advance(&before, &changes, None);
-                    }
-                    if !more {
-                        self.confirm(company);
-                        return Ok(());
-                    }
-                }
-            }
+                Err(error) => self.fail(error, now),
+            },
+            Ok(StoreResponse::Read(Read::Missing)) => self.vanish(now),
+            Ok(_) => return Some(self.load()),
+            Err(error) => self.fail(error, now),
         }
+        self.serve(now)
     }
 
-    /// Builds the session afresh, from its snapshot if the log has been trimmed.
-    async fn load(&mut self) -> Stored<()> {
-        let id = self.session.id;
-        let (mut session, mut snapshots, mut recent) = (Session::new(id), Snapshots::default(), VecDeque::new());
-        let (mut tail, mut restored, limits) = (Cursor::default(), false, &self.rooms.limits);
-        let company = loop {
-            match self.read(tail).await? {
-                Read::Missing => {
-                    self.vanish();
-                    return Ok(());
-                }
-                Read::Diverged if restored => {
-                    return Err(StoreError::Unknown("the log changed while it was read".into()));
-                }
-                Read::Diverged => {
-                    (session, recent, restored) = (Session::new(id), VecDeque::new(), true);
-                    if let Some(snapshot) = self.rooms.store.snapshot(id).await? {
-                        snapshots = Snapshots::after(&snapshot);
-                        for chunk in snapshot.chunks {
-                            session.apply_entry(snapshot.marker, read_entry(&chunk)?, limits);
-                            tokio::task::yield_now().await;
-                        }
-                    }
-                    tail = session.tail;
-                }
-                Read::Entries { entries, more, company } => {
-                    recent.extend(entries);
-                    tail = recent.back().map_or(tail, |(id, _)| *id);
-                    for (id, bytes) in recent.drain(..recent.len().saturating_sub(REPLAYABLE_ENTRIES)) {
-                        session.apply_entry(id, read_entry(&bytes)?, limits);
-                        snapshots.note_old_entry(bytes.len());
-                    }
-                    if !more {
-                        break company;
-                    }
-                }
-            }
-        };
-        let mut feed = Feed::new(session.tail);
-        for (id, bytes) in recent {
-            let (before, changes) = fold_watched(&mut session, id, read_entry(&bytes)?, limits);
-            feed.record(&before, &session, &changes);
-            snapshots.note_entry(bytes.len(), &session);
-            tokio::task::consume_budget().await;
+    fn apply_page(&mut self, page: &Page, now: Now) -> Stored<()> {
+        self.viewers.note_other_nodes(page.other_nodes);
+        for (id, bytes) in &page.entries {
+            let recorder = Recorder::apply_entry(&mut self.session, *id, decode_entry(bytes)?, &self.shared.limits);
+            self.checkpoint.move_to(&self.session);
+            self.snapshots.note_entry(bytes.len(), &self.session, now.instant);
+            self.viewers.publish(&recorder, &self.session, None);
         }
-        self.checkpoint = Checkpoint::at(&session);
-        (self.session, self.feed, self.snapshots) = (session, feed, snapshots);
-        self.confirm(company);
-        self.fetch_presence().await;
-        self.restart_streams();
         Ok(())
     }
 
-    async fn read(&self, after: Cursor) -> Stored<Read> {
-        self.rooms.metrics.store_reads.inc();
-        self.rooms.store.read(self.session.id, after).await
+    fn load(&mut self) -> StoreRequest {
+        let loader = Loader::new(self.session.id, REPLAYABLE_ENTRIES);
+        let request = loader.first_request();
+        self.awaited = Some(Awaited::Load(Box::new(loader)));
+        request
     }
 
-    /// Tells the streams of the stored entry that is the session's tail.
-    pub(super) fn advance(&mut self, before: &Before, changes: &[Change], asked: Option<Instant>) {
-        if self.company != Company::Alone {
-            self.feed.forget_what_clients_hold();
+    pub(super) fn continue_load(
+        &mut self,
+        mut loader: Box<Loader>,
+        response: Response,
+        now: Now,
+    ) -> Option<StoreRequest> {
+        match response.and_then(|response| loader.take(response, &self.shared.limits, now.instant)) {
+            Ok(Step::Needs(request)) => {
+                self.awaited = Some(Awaited::Load(loader));
+                return Some(request);
+            }
+            Ok(Step::Done) => {
+                self.adopt(loader.loaded, now);
+                self.awaited = Some(Awaited::Presence);
+                return Some(StoreRequest::Presence);
+            }
+            Ok(Step::Missing) => self.vanish(now),
+            Err(error) => self.fail(error, now),
         }
-        self.feed.record(before, &self.session, changes);
-        self.publish(changes, asked);
+        self.serve(now)
+    }
+
+    fn adopt(&mut self, loaded: Loaded, now: Now) {
+        self.session = loaded.session;
+        self.checkpoint.move_to(&self.session);
+        self.snapshots = loaded.snapshots;
+        self.viewers.start_again(loaded.feed, &self.session);
+        self.confirm(loaded.other_nodes, now);
+        self.take_verdicts(loaded.verdicts);
+    }
+
+    /// A count is not worth retrying for, so a failure is let pass.
+    pub(super) fn finish_load(&mut self, response: Response, now: Now) -> Option<StoreRequest> {
+        if let Ok(StoreResponse::Presence(present)) = response {
+            self.viewers.note_present(present, now.instant);
+        }
+        self.serve(now)
+    }
+
+    pub(super) fn confirm(&mut self, other_nodes: OtherNodes, now: Now) {
+        self.freshness = Freshness::Confirmed { at: now.instant };
+        self.viewers.note_other_nodes(other_nodes);
+    }
+
+    /// `verdicts` are all that the store holds. A moderator or another node may have been quicker with some.
+    pub(super) fn take_verdicts(&mut self, verdicts: Vec<(QuestionId, Verdict)>) {
+        let is_awaited = |id| self.session.question(id).is_some_and(Question::awaits_verdict);
+        let (awaited, late): (Vec<_>, Vec<_>) = verdicts.into_iter().partition(|(id, _)| is_awaited(*id));
+        self.waiting.verdicts = awaited;
+        if !late.is_empty() {
+            let late = late.into_iter().map(|(question, _)| question);
+            self.chores.push(Chore::ClearVerdicts(late.collect()));
+        }
     }
 
     /// The store has no such session: it expired, was erased or lost, or never was.
-    pub(super) fn vanish(&mut self) {
+    pub(super) fn vanish(&mut self, now: Now) {
         self.session = Session::new(self.session.id);
-        self.checkpoint = Checkpoint::at(&self.session);
-        (self.feed, self.presence, self.snapshots) = Default::default();
-        self.confirm(Company::Alone);
-        self.end_streams(&Problem::session_not_found());
+        self.checkpoint.move_to(&self.session);
+        self.snapshots = Snapshots::default();
+        self.waiting.verdicts.clear();
+        std::mem::take(&mut self.viewers).close(&Problem::session_not_found());
+        self.confirm(OtherNodes::None, now);
     }
-}
-
-fn read_entry(bytes: &[u8]) -> Stored<Entry> {
-    decode(bytes, |entry: &Entry| entry.format)
-}
-
-/// Applies an entry, and returns what the feed needs to know of it.
-fn fold_watched(session: &mut Session, id: Cursor, entry: Entry, limits: &Limits) -> (Before, Vec<Change>) {
-    let only_adds = entry.events.iter().flat_map(|event| &event.kind).all(|kind| {
-        matches!(
-            kind,
-            Kind::Asked(_) | Kind::Joined(_) | Kind::Answered(_) | Kind::KeyUsed(_) | Kind::Sampled(_)
-        )
-    });
-    (Before::of(session, only_adds), session.apply_entry(id, entry, limits))
 }

@@ -1,66 +1,83 @@
 //! The answer to a command that was accepted, from the state that it left.
 
-use itertools::Itertools;
-use plenum_proto::api::{AudienceHistory, AudienceSample, Changed, Time, to_json};
+use plenum_api::answers::{AudienceHistory, Changed, Mutes};
+use plenum_api::{ErrorCode, LinkId, PollId, Problem, QuestionId};
 use plenum_proto::command::Action;
-use plenum_proto::link::reply::Answer;
-use plenum_proto::link::{Door, Links};
-use plenum_proto::{Code, LinkRole, Problem};
+use plenum_proto::link::reply::Content;
+use plenum_proto::link::{AccessLinks, JoinCredentials};
 use serde::Serialize;
 
-use super::{Request, Session, Sight};
+use super::questions::purged;
+use super::{Request, Session, Visibility};
 
 impl Session {
     /// `result` is that of the command's decision, which for a retry was made long ago.
-    pub(crate) fn answer(&self, request: &Request, result: u64) -> Result<Answer, Problem> {
-        let sight = Sight::of(request.caller.role().view());
-        let gone = || Code::Gone.because("This request took effect earlier, and what it made has since been removed.");
-        let door = |owner| {
-            Answer::Door(Door {
-                code: self.code.0,
-                invite: self.invite.to_vec().into(),
-                owner,
-            })
-        };
+    pub(crate) fn answer(&self, request: &Request, result: u64) -> Result<Content, Problem> {
+        let visibility = Visibility::of_caller(request.caller);
+        let link = || self.links.record(LinkId(result)).ok_or_else(gone);
         Ok(match &request.action {
-            Action::Create(_) => door(self.links.get(&result).ok_or_else(gone)?.id),
-            Action::ReadInvite(_) => door(0),
-            Action::Configure(_) => json(&self.view()),
+            Action::Create(_) => self.credentials(link()?.id),
+            Action::ReadInvite(_) => self.credentials(0),
+            Action::Configure(_) | Action::NextQuestion(_) => json(&self.view()),
+            Action::ReadAudience(_) => json(&AudienceHistory {
+                samples: self.samples.views(),
+                surge: self.participants.last_surge(),
+            }),
+            Action::CreateLink(_) => Content::Links(AccessLinks { links: vec![link()?] }),
+            Action::ListLinks(_) => Content::Links(AccessLinks {
+                links: self.links.listed(),
+            }),
+
             Action::Ask(_) | Action::ReadQuestion(_) | Action::Moderate(_) | Action::Vote(_) | Action::Merge(_) => {
-                let question = self
-                    .question(result as u32)
-                    .filter(|question| question.is_seen_by(request.caller));
-                json(&question.ok_or_else(gone)?.view(sight))
+                let question = self.question(QuestionId(result as u32));
+                let seen = question.filter(|question| question.is_seen_by(request.caller));
+                json(&seen.ok_or_else(gone)?.view(visibility))
             }
             Action::ListQuestions(query) => json(&self.list(request.caller, query)?),
-            Action::Bulk(_) | Action::Purge(_) => json(&Changed { changed: result }),
-            Action::CreatePoll(_) | Action::UpdatePoll(_) => {
-                json(&self.poll_view(result as u32, sight).ok_or_else(gone)?)
-            }
-            Action::CreateLink(_) => Answer::Links(Links {
-                links: vec![*self.links.get(&result).ok_or_else(gone)?],
+            Action::Bulk(_) | Action::Undo(_) => json(&Changed { changed: result }),
+            Action::Purge(purge) => json(&purged(purge, result)),
+            Action::ReadMutes(_) => json(&Mutes {
+                mutes: self.mutes.len() as u32,
             }),
-            Action::ListLinks(_) => {
-                let links = self.links.values().filter(|link| link.role() != LinkRole::Owner);
-                Answer::Links(Links {
-                    links: links.copied().sorted_by_key(|link| link.created_ms).collect(),
-                })
+
+            Action::CreatePoll(_) | Action::UpdatePoll(_) => {
+                json(&self.poll_view(PollId(result as u32), visibility).ok_or_else(gone)?)
             }
-            Action::ReadAudience(_) => {
-                let samples = self.samples.values().map(|sample| AudienceSample {
-                    at: Time::from_ms(sample.at_ms),
-                    active: sample.active,
-                    joined: sample.joined,
-                });
-                json(&AudienceHistory {
-                    samples: samples.collect(),
-                })
-            }
-            _ => Answer::Body(Default::default()),
+
+            // The room answers these two itself, with more than the session holds.
+            Action::Read(_) | Action::Export(_) => no_content(),
+            Action::Join(_)
+            | Action::Heartbeat(_)
+            | Action::End(_)
+            | Action::Erase(_)
+            | Action::RevokeLink(_)
+            | Action::DeleteQuestion(_)
+            | Action::Highlight(_)
+            | Action::Mute(_)
+            | Action::UnmuteAll(_)
+            | Action::React(_)
+            | Action::DeletePoll(_)
+            | Action::AnswerPoll(_) => no_content(),
+        })
+    }
+
+    fn credentials(&self, owner: u64) -> Content {
+        Content::Credentials(JoinCredentials {
+            code: self.code.0,
+            invite: self.invite.to_vec().into(),
+            owner,
         })
     }
 }
 
-fn json(value: &impl Serialize) -> Answer {
-    Answer::Body(to_json(value).into())
+fn json(value: &impl Serialize) -> Content {
+    Content::Body(plenum_api::json::to_bytes(value).into())
+}
+
+fn no_content() -> Content {
+    Content::Body(Default::default())
+}
+
+fn gone() -> Problem {
+    ErrorCode::Gone.because("This request took effect earlier, and what it made has since been removed.")
 }

@@ -1,12 +1,18 @@
-//! How large a session and its texts may be.
+//! How large a session may be, and how long it lasts.
 
-use plenum_proto::{Code, Problem};
-use unicode_segmentation::UnicodeSegmentation;
+use plenum_api::{ErrorCode, Problem};
+
+const DAY: u32 = 24 * 60 * 60;
+pub(super) const LONGEST_TTL: u32 = 400 * DAY;
 
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "Limits of a session")]
 #[group(id = "session-limits")]
 pub(crate) struct Limits {
+    /// How long a session outlives its last change, unless it says otherwise; 400 days at most
+    #[arg(long, env = "PLENUM_DEFAULT_TTL_SECONDS", value_name = "SECONDS", default_value_t = 30 * DAY)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=i64::from(LONGEST_TTL)))]
+    pub(super) default_ttl_seconds: u32,
     /// Characters in a question or a reply
     #[arg(long, env = "PLENUM_MAX_TEXT_CHARS", value_name = "N", default_value_t = 500)]
     pub(super) max_text_chars: usize,
@@ -22,12 +28,12 @@ pub(crate) struct Limits {
     /// Participants in a session
     #[arg(long, env = "PLENUM_MAX_PARTICIPANTS", value_name = "N", default_value_t = 200_000)]
     pub(super) max_participants: usize,
-    /// Questions in a session
+    /// Questions in a session; staff may add 1,000 more
     #[arg(long, env = "PLENUM_MAX_QUESTIONS", value_name = "N", default_value_t = 100_000)]
-    pub(super) max_questions: usize,
-    /// Bytes of questions, names and replies in a session
+    max_questions: usize,
+    /// Bytes of questions, names and replies in a session; staff may add 8 MiB more
     #[arg(long, env = "PLENUM_MAX_SESSION_BYTES", value_name = "N", default_value_t = 64 << 20)]
-    pub(super) max_session_bytes: usize,
+    max_session_bytes: usize,
     /// Votes in a session
     #[arg(long, env = "PLENUM_MAX_VOTES", value_name = "N", default_value_t = 5_000_000)]
     pub(super) max_votes: usize,
@@ -39,32 +45,32 @@ pub(crate) struct Limits {
     pub(super) max_links: usize,
     /// Idempotency keys kept for each caller
     #[arg(long, env = "PLENUM_MAX_IDEMPOTENCY_KEYS", value_name = "N", default_value_t = 1000)]
-    pub(crate) max_idempotency_keys: usize,
+    pub(super) max_idempotency_keys: usize,
+    /// Idempotency keys kept for a session's audience, and as many for its staff
+    #[arg(long, env = "PLENUM_MAX_SESSION_KEYS", value_name = "N", default_value_t = 30_000)]
+    pub(super) max_session_keys: usize,
 }
 
+/// Room that the audience can't fill, so that a flood never shuts staff out.
+const STAFF_QUESTIONS: usize = 1000;
+const STAFF_BYTES: usize = 8 << 20;
+
 impl Limits {
-    /// `text` without the white space at its ends, or `None` if it shows nothing.
-    pub(super) fn optional_text(&self, what: &str, text: &str, max_chars: usize) -> Result<Option<String>, Problem> {
-        let text = text.trim();
-        let max_bytes = self.max_text_bytes * max_chars / self.max_text_chars.max(1);
-        // A character is at least a byte, so most texts need no counting.
-        if text.len() > max_chars {
-            let chars = text.graphemes(true).count();
-            if chars > max_chars {
-                return Err(Code::Invalid.because(format!("{what} may have {max_chars} characters, and has {chars}.")));
-            }
-        }
-        if text.len() > max_bytes {
-            return Err(Code::Invalid.because(format!("{what} may take {max_bytes} bytes, and takes {}.", text.len())));
-        }
-        Ok(text
-            .chars()
-            .any(|character| !plenum_proto::is_blank(character))
-            .then(|| text.to_owned()))
+    pub(super) fn ensure_room_for_questions(&self, count: usize, is_staff: bool) -> Result<(), Problem> {
+        let reserve = if is_staff { STAFF_QUESTIONS } else { 0 };
+        ensure_room(count, self.max_questions.saturating_add(reserve), "questions")
     }
 
-    pub(super) fn text(&self, what: &str, text: &str, max_chars: usize) -> Result<String, Problem> {
-        self.optional_text(what, text, max_chars)?
-            .ok_or_else(|| Code::Invalid.because(format!("{what} is empty.")))
+    pub(super) fn ensure_room_for_text(&self, bytes: usize, is_staff: bool) -> Result<(), Problem> {
+        let reserve = if is_staff { STAFF_BYTES } else { 0 };
+        ensure_room(bytes, self.max_session_bytes.saturating_add(reserve), "bytes of text")
     }
+}
+
+/// `held` is how many there would be.
+pub(super) fn ensure_room(held: usize, limit: usize, what: &str) -> Result<(), Problem> {
+    if held > limit {
+        return Err(ErrorCode::SessionFull.because(format!("This session has reached its limit of {limit} {what}.")));
+    }
+    Ok(())
 }

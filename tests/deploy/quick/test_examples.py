@@ -1,10 +1,10 @@
 """The examples that need nothing installed, and the TLS set-ups of docs/deploying.md."""
 
-import os
 import ssl
 import unittest
 
 from manual import block_with
+from proxy import start_nginx
 from rig import (
     ANY_PORTS,
     ROOT,
@@ -20,23 +20,6 @@ from rig import (
     shared_fleet,
     until,
 )
-
-
-def start_nginx(folder, port, gateways):
-    """The example as it stands, but for its addresses and its certificate."""
-    key_pair = ["-newkey", "rsa:2048", "-nodes", "-keyout", "privkey.pem", "-out", "fullchain.pem"]
-    leaf = ["-addext", "subjectAltName=IP:127.0.0.1", "-addext", "basicConstraints=CA:FALSE"]
-    run("openssl", "req", "-x509", *key_pair, "-subj", "/CN=test", *leaf, cwd=folder)
-    site = (ROOT / "deploy/nginx.conf").read_text()
-    places = {"listen 443": f"listen 127.0.0.1:{port}", "/etc/plenum/tls": str(folder)}
-    for default, actual in (places | {"127.0.0.1:8081": gateways[0], "127.0.0.1:8082": gateways[1]}).items():
-        assert default in site
-        site = site.replace(default, actual)
-    temporary = "".join(f"{it}_temp_path {folder};" for it in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
-    user = "user root;" if os.geteuid() == 0 else ""
-    main = f"{user} daemon off; pid {folder}/pid; events {{}} http {{ access_log off; {temporary}\n{site} }}"
-    (folder / "nginx.conf").write_text(main)
-    return Process("nginx", "-e", "stderr", "-c", folder / "nginx.conf")
 
 
 class Examples(unittest.TestCase):

@@ -1,12 +1,27 @@
 //! The public contract, end to end. Every case runs on the all-in-one, and on two gateways and two nodes over a
 //! six-process Redis cluster, where its members use different gateways.
 
+mod expectations;
+mod exports;
+mod fields;
+mod highlights;
+mod invites;
+mod lifetimes;
+mod merges;
 mod moderation;
+mod mutes;
+mod poll_rules;
 mod polls;
+mod purges;
 mod questions;
+mod restoring;
 mod retries;
+mod search;
 mod sessions;
 mod streams;
+mod texts;
+mod undo;
+mod withdrawals;
 
 use std::sync::{Arc, Weak};
 

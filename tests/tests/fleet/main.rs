@@ -5,6 +5,7 @@
 mod discovery;
 mod gateways;
 mod nodes;
+mod replicas;
 mod shards;
 
 use std::time::Duration;

@@ -1,12 +1,17 @@
 //! What each released format stored must open whole. `examples/make_fixture.rs` makes the fixtures.
 
+use std::fs::File;
 use std::path::Path;
 
+use flate2::read::GzDecoder;
 use plenum_tests::*;
 
-fn unpack(format: &Path, name: &str, into: &Path) {
-    let mut packed = flate2::read::GzDecoder::new(std::fs::File::open(format.join(format!("{name}.gz"))).unwrap());
-    std::io::copy(&mut packed, &mut std::fs::File::create(into.join(name)).unwrap()).unwrap();
+fn unpack(format: &Path, into: &Path) {
+    let files = std::fs::read_dir(format).unwrap().map(|entry| entry.unwrap().path());
+    for packed in files.filter(|path| path.extension().is_some_and(|extension| extension == "gz")) {
+        let mut unpacked = File::create(into.join(packed.file_stem().unwrap())).unwrap();
+        std::io::copy(&mut GzDecoder::new(File::open(packed).unwrap()), &mut unpacked).unwrap();
+    }
 }
 
 async fn assert_whole(plenum: &deployment::Server, expected: &Path) {
@@ -48,10 +53,9 @@ async fn assert_whole(plenum: &deployment::Server, expected: &Path) {
 #[tokio::test]
 async fn every_formats_fixtures_open_whole() {
     let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures");
-    for format in (1..=plenum_proto::log::FORMAT).map(|format| fixtures.join(format!("format-{format}"))) {
+    for format in (1..=plenum_proto::format::LATEST).map(|format| fixtures.join(format!("format-{format}"))) {
         let folder = tempfile::tempdir().unwrap();
-        unpack(&format, "dump.rdb", folder.path());
-        unpack(&format, "plenum.redb", folder.path());
+        unpack(&format, folder.path());
         let server = redis::Server::start(&["--appendonly", "no", "--dir", folder.path().to_str().unwrap()]).await;
         assert_whole(
             &AllInOne::start(&["--redis", &server.url()]).await.server,

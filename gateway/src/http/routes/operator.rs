@@ -1,32 +1,37 @@
-//! What `plenum session` and `plenum queue` call, with a short-lived token made from the fleet's secret.
+//! What `plenum session`, `backup` and `restore` call, with a short-lived token made from the fleet's secret.
 
-use axum::http::StatusCode;
-use plenum_proto::api::FoundSession;
-use plenum_proto::link::reply::Answer;
-use plenum_proto::link::{Errand, call, errand};
-use plenum_proto::{Code, Problem, Role, SessionCode};
+use axum::body::Body;
+use axum::http::{StatusCode, header};
+use axum::response::IntoResponse;
+use futures_util::{StreamExt, stream};
+use plenum_api::operator::{FoundSession, ListSessions};
+use plenum_proto::link::admin_request::Kind;
 
-use super::{Outcome, entry, respond};
-use crate::http::Member;
+use super::{BINARY, Outcome, respond};
+use crate::http::Authorized;
+use crate::http::body::Query;
 
-pub(super) async fn find_session(member: Member) -> Outcome {
-    ensure_operator(&member)?;
-    let session_id = entry::find(&member, SessionCode::parse(&member.target)?).await?;
+pub(super) async fn find_session(Authorized { member, .. }: Authorized) -> Outcome {
+    let session_id = member.find_as_operator(&member.target).await?;
     respond(StatusCode::OK, &FoundSession { session_id })
 }
 
-pub(super) async fn run(member: &Member, kind: errand::Kind) -> Result<Answer, Problem> {
-    ensure_operator(member)?;
-    let errand = Errand {
-        queue: member.target.clone(),
-        kind: Some(kind),
-    };
-    Ok(member.send(member.call(call::Request::Errand(errand))).await?.0)
+pub(super) async fn list_sessions(request: Authorized, Query(query): Query<ListSessions>) -> Outcome {
+    let listing = Kind::ListSessions(query.page.unwrap_or_default());
+    request.relay(StatusCode::OK, request.member.administer(listing).await?)
 }
 
-fn ensure_operator(member: &Member) -> Result<(), Problem> {
-    match member.token.caller.role() {
-        Role::Operator => Ok(()),
-        _ => Err(Code::Forbidden.because("Only an operator may do this.")),
-    }
+pub(super) async fn back_up(Authorized { member, .. }: Authorized) -> Outcome {
+    let pieces = member.back_up().await?;
+    Ok(([(header::CONTENT_TYPE, BINARY)], Body::from_stream(pieces)).into_response())
+}
+
+/// A body that breaks or stalls only ends early. The node then finds the backup cut short.
+pub(super) async fn restore(request: Authorized, body: Body) -> Outcome {
+    let patience = request.member.gateway.options.limits.read_timeout;
+    let pieces = stream::unfold(body.into_data_stream(), move |mut body| async move {
+        let piece = tokio::time::timeout(patience, body.next()).await.ok()??.ok()?;
+        Some((piece, body))
+    });
+    request.relay(StatusCode::OK, request.member.restore(pieces).await?)
 }

@@ -1,208 +1,180 @@
-//! Sessions in redb's tables.
+//! The table of sessions: their slots and codes, and their beginnings and ends.
 
-use anyhow::Result;
-use plenum_proto::{Cursor, SessionCode, SessionId};
-use redb::{ReadTransaction, ReadableTable, TableDefinition, WriteTransaction};
+use std::time::Duration;
 
-use super::writer::{Step, copy_table};
-use crate::store::{Append, Appended, Company, PAGE_BYTES, PAGE_ENTRIES, Read, Snapshot, millis};
+use plenum_api::operator::SessionPage;
+use plenum_api::{Cursor, QuestionId, SessionCode, SessionId, Verdict};
+use rusqlite::{Params, Row};
 
-/// session → (the tail's sequence and nonce, code, expiry)
-const HEADS: TableDefinition<u64, (u64, u32, u32, i64)> = TableDefinition::new("heads");
-/// (session, sequence) → (nonce, entry)
-const LOGS: TableDefinition<(u64, u64), (u32, &[u8])> = TableDefinition::new("logs");
-/// (session, index) → (the marker's sequence and nonce, chunk)
-const SNAPSHOTS: TableDefinition<(u64, u64), (u64, u32, &[u8])> = TableDefinition::new("snapshots");
-const CODES: TableDefinition<u32, u64> = TableDefinition::new("codes");
-/// (when to look, session). An append leaves a session's row early, to save a write; the sweep then moves it on.
-const EXPIRIES: TableDefinition<(i64, u64), ()> = TableDefinition::new("expiries");
+use super::entries::Head;
+use super::tables::{Slot, Tables};
+use crate::store::{Imported, StoreError, Stored, millis};
 
-pub(super) fn copy_tables(source: &ReadTransaction, target: &WriteTransaction) -> Result<()> {
-    copy_table(HEADS, source, target)?;
-    copy_table(LOGS, source, target)?;
-    copy_table(SNAPSHOTS, source, target)?;
-    copy_table(CODES, source, target)?;
-    copy_table(EXPIRIES, source, target)
-}
+const SESSIONS_PER_PAGE: usize = 1000;
+/// The sweep takes an import for abandoned after this long.
+const IMPORT_MS: i64 = 60 * 60 * 1000;
 
-struct Head {
-    tail: Cursor,
-    expires_ms: i64,
-}
+impl Tables<'_> {
+    pub(super) fn slot_of(&self, session: SessionId) -> Stored<Option<Slot>> {
+        let found = self.look_up("SELECT slot", "WHERE id = ?", [session.0 as i64], |row| row.get(0))?;
+        Ok(found.first().copied().map(Slot))
+    }
 
-impl Step<'_> {
-    pub(super) fn append(&mut self, append: Append) -> Result<Appended> {
-        let (session, expires_ms) = (append.session.0, self.now_ms + millis(append.ttl));
-        let head = self.head(append.session)?;
-        if head.as_ref().map_or(Cursor::default(), |head| head.tail) != append.after {
-            return Ok(Appended::Conflict);
-        }
-        if head.is_none() {
-            if self.find(append.code)?.is_some() {
-                return Ok(Appended::Conflict);
-            }
-            self.transaction.open_table(CODES)?.insert(append.code.0, session)?;
-        }
-        if head.is_none_or(|head| expires_ms < head.expires_ms) {
-            self.transaction
-                .open_table(EXPIRIES)?
-                .insert((expires_ms, session), ())?;
-        }
-        let Cursor { sequence, nonce } = append.id;
-        self.transaction
-            .open_table(HEADS)?
-            .insert(session, (sequence, nonce, append.code.0, expires_ms))?;
-        self.transaction
-            .open_table(LOGS)?
-            .insert((session, sequence), (nonce, &append.entry[..]))?;
-        self.wrote = true;
-        Ok(Appended::Stored {
-            company: Company::Alone,
-            dropped: self.enqueue(append.jobs, append.max_backlog)?,
+    /// A session that has expired is missing at once, whether or not the sweep has come by.
+    pub(super) fn live(&self, session: SessionId) -> Stored<Option<(Slot, Head)>> {
+        let Some(slot) = self.slot_of(session)? else {
+            return Ok(None);
+        };
+        let head = self.head(slot)?;
+        Ok((head.expires_ms() > self.now_ms).then_some((slot, head)))
+    }
+
+    pub(super) fn find(&self, code: SessionCode) -> Stored<Option<SessionId>> {
+        let Some(session) = self.holder_of(code)? else {
+            return Ok(None);
+        };
+        // Whoever has a damaged session's code should hear that, and not that the code is wrong.
+        let is_gone = matches!(self.live(session), Ok(None));
+        Ok((!is_gone).then_some(session))
+    }
+
+    pub(super) fn list(&self, after: Option<SessionId>) -> Stored<SessionPage> {
+        let first = after.map_or(i64::MIN, |last| (last.0 as i64).saturating_add(1));
+        let rest = format!("WHERE id >= ? ORDER BY id LIMIT {SESSIONS_PER_PAGE}");
+        let sessions = self.look_up("SELECT id", &rest, [first], session_id)?;
+        let last = sessions.last().filter(|_| sessions.len() == SESSIONS_PER_PAGE);
+        Ok(SessionPage {
+            next_page: last.map(ToString::to_string),
+            sessions,
         })
     }
 
-    pub(super) fn read(&mut self, session: SessionId, after: Cursor) -> Result<Read> {
-        let Some(head) = self.head(session)? else {
-            return Ok(Read::Missing);
-        };
-        let continues = match after.sequence {
-            0 => self.nonce(session, 1)?.is_some(),
-            sequence => self.nonce(session, sequence)? == Some(after.nonce),
-        };
-        if !continues {
-            return Ok(Read::Diverged);
-        }
-        let (mut entries, mut bytes, mut last) = (Vec::new(), 0, after);
-        let logs = self.transaction.open_table(LOGS)?;
-        for row in logs
-            .range((session.0, after.sequence + 1)..=(session.0, u64::MAX))?
-            .take(PAGE_ENTRIES)
-        {
-            let (key, value) = row?;
-            let (nonce, entry) = value.value();
-            last = Cursor {
-                sequence: key.value().1,
-                nonce,
-            };
-            entries.push((last, entry.to_vec()));
-            bytes += entry.len();
-            if bytes >= PAGE_BYTES {
-                break;
+    /// What keeps a new session from having this id and code.
+    pub(super) fn obstacle(&self, session: SessionId, code: SessionCode) -> Stored<Option<Imported>> {
+        if let Some(slot) = self.slot_of(session)? {
+            let has_expired = self.head(slot).is_ok_and(|head| head.expires_ms() <= self.now_ms);
+            if !has_expired || !self.trusts_clock {
+                return Ok(Some(Imported::Exists));
             }
         }
-        Ok(Read::Entries {
-            entries,
-            more: last != head.tail,
-            company: Company::Alone,
+        let is_taken = self.holder_of(code)?.is_some_and(|holder| holder != session);
+        Ok(is_taken.then_some(Imported::CodeTaken))
+    }
+
+    /// A slot that no session has yet.
+    pub(super) fn reserve_slot(&self) -> Stored<Slot> {
+        self.execute("INSERT INTO sessions (review_ms) VALUES (?)", [self.now_ms + IMPORT_MS])?;
+        Ok(Slot(self.connection.last_insert_rowid()))
+    }
+
+    pub(super) fn is_reserved(&self, slot: Slot) -> Stored<bool> {
+        let sql = "SELECT 1 FROM sessions WHERE slot = ? AND id IS NULL AND review_ms > ?";
+        Ok(self.first(sql, (slot.0, self.now_ms), |_| Ok(()))?.is_some())
+    }
+
+    /// Gives a reserved slot to a session, in place of an expired one with the same id.
+    pub(super) fn assign(&self, slot: Slot, session: SessionId, code: SessionCode, expires_ms: i64) -> Stored<()> {
+        self.erase(session)?;
+        let sql = "UPDATE sessions SET id = ?, code = ?, review_ms = ? WHERE slot = ?";
+        self.execute(sql, (session.0 as i64, code.0, expires_ms, slot.0))?;
+        Ok(())
+    }
+
+    pub(super) fn finish_import(
+        &self,
+        slot: Slot,
+        session: SessionId,
+        code: SessionCode,
+        marker: Cursor,
+        ttl: Duration,
+    ) -> Stored<Imported> {
+        if !self.is_reserved(slot)? {
+            return Err(StoreError::Refused("the import took too long".into()));
+        }
+        if let Some(obstacle) = self.obstacle(session, code)? {
+            self.release(slot)?;
+            return Ok(obstacle);
+        }
+        let head = Head {
+            tail: marker,
+            written_ms: self.now_ms,
+            ttl_ms: millis(ttl),
+        };
+        self.assign(slot, session, code, head.expires_ms())?;
+        self.put_entry(slot, &head, &[])?;
+        Ok(Imported::Stored)
+    }
+
+    pub(super) fn erase(&self, session: SessionId) -> Stored<()> {
+        self.slot_of(session)?.map_or(Ok(()), |slot| self.release(slot))
+    }
+
+    /// The session is gone at once, and the sweep deletes its rows.
+    pub(super) fn release(&self, slot: Slot) -> Stored<()> {
+        self.execute(
+            "UPDATE sessions SET id = NULL, code = NULL, review_ms = 0 WHERE slot = ?",
+            [slot.0],
+        )?;
+        Ok(())
+    }
+
+    pub(super) fn review_at(&self, slot: Slot, review_ms: i64) -> Stored<()> {
+        self.execute("UPDATE sessions SET review_ms = ? WHERE slot = ?", (review_ms, slot.0))?;
+        Ok(())
+    }
+
+    pub(super) fn leave_verdict(&self, session: SessionId, question: QuestionId, verdict: Verdict) -> Stored<()> {
+        if let Some(slot) = self.slot_of(session)? {
+            self.execute(
+                "REPLACE INTO verdicts VALUES (?, ?)",
+                (slot.place(question.0), i32::from(verdict)),
+            )?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn verdicts(&self, slot: Slot) -> Stored<Vec<(QuestionId, Verdict)>> {
+        let sql = "SELECT place, verdict FROM verdicts WHERE place BETWEEN ? AND ?";
+        self.all(sql, slot.places().into_inner(), |row| {
+            let question = QuestionId(row.get::<_, i64>(0)? as u32);
+            Ok((question, Verdict::try_from(row.get::<_, i32>(1)?).unwrap_or_default()))
         })
     }
 
-    pub(super) fn snapshot(&mut self, session: SessionId) -> Result<Option<Snapshot>> {
-        let mut snapshot = None;
-        for row in self
-            .transaction
-            .open_table(SNAPSHOTS)?
-            .range((session.0, 0)..=(session.0, u64::MAX))?
-        {
-            let (_, value) = row?;
-            let (sequence, nonce, chunk) = value.value();
-            let marker = Cursor { sequence, nonce };
-            snapshot
-                .get_or_insert(Snapshot {
-                    marker,
-                    chunks: Vec::new(),
-                })
-                .chunks
-                .push(chunk.to_vec());
-        }
-        Ok(snapshot)
-    }
-
-    pub(super) fn save_snapshot(&mut self, session: SessionId, Snapshot { marker, chunks }: Snapshot) -> Result<()> {
-        if self.nonce(session, marker.sequence)? != Some(marker.nonce) {
+    pub(super) fn clear_verdicts(&self, session: SessionId, questions: &[QuestionId]) -> Stored<()> {
+        let Some(slot) = self.slot_of(session)? else {
             return Ok(());
-        }
-        self.clear(session, marker.sequence)?;
-        let mut snapshots = self.transaction.open_table(SNAPSHOTS)?;
-        for (chunk, index) in chunks.iter().zip(0..) {
-            snapshots.insert((session.0, index), (marker.sequence, marker.nonce, &chunk[..]))?;
+        };
+        for question in questions {
+            self.execute("DELETE FROM verdicts WHERE place = ?", [slot.place(question.0)])?;
         }
         Ok(())
     }
 
-    pub(super) fn erase(&mut self, session: SessionId) -> Result<()> {
-        let code = self
-            .transaction
-            .open_table(HEADS)?
-            .remove(session.0)?
-            .map(|head| head.value().2);
-        if let Some(code) = code {
-            self.transaction.open_table(CODES)?.remove(code)?;
-            self.clear(session, u64::MAX)?;
-            self.removed = true;
-        }
-        Ok(())
-    }
-
-    pub(super) fn find(&mut self, code: SessionCode) -> Result<Option<SessionId>> {
-        let session = self
-            .transaction
-            .open_table(CODES)?
-            .get(code.0)?
-            .map(|session| SessionId(session.value()));
-        let Some(session) = session else { return Ok(None) };
-        Ok(self.head(session)?.map(|_| session))
-    }
-
-    pub(super) fn sweep_sessions(&mut self) -> Result<()> {
-        let mut expiries = self.transaction.open_table(EXPIRIES)?;
-        let due = expiries
-            .extract_if(..(self.now_ms, 0), |_, ()| true)?
-            .map(|row| Ok(row?.0.value().1));
-        for session in due.collect::<Result<Vec<_>>>()? {
-            self.wrote = true;
-            if let Some(head) = self.head(SessionId(session))? {
-                expiries.insert((head.expires_ms, session), ())?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Erases a session that has expired, so that it is gone on time whether or not the sweep has come by.
-    fn head(&mut self, session: SessionId) -> Result<Option<Head>> {
-        let row = self
-            .transaction
-            .open_table(HEADS)?
-            .get(session.0)?
-            .map(|row| row.value());
-        match row {
-            Some((sequence, nonce, _, expires_ms)) if expires_ms > self.now_ms => Ok(Some(Head {
-                tail: Cursor { sequence, nonce },
-                expires_ms,
-            })),
-            Some(_) => self.erase(session).map(|()| None),
-            None => Ok(None),
-        }
-    }
-
-    fn nonce(&self, session: SessionId, sequence: u64) -> Result<Option<u32>> {
+    fn holder_of(&self, code: SessionCode) -> Stored<Option<SessionId>> {
         Ok(self
-            .transaction
-            .open_table(LOGS)?
-            .get((session.0, sequence))?
-            .map(|row| row.value().0))
+            .look_up("SELECT id", "WHERE code = ?", [code.0], session_id)?
+            .first()
+            .copied())
     }
 
-    /// Drops the snapshot, and the entries before `sequence`.
-    fn clear(&mut self, SessionId(session): SessionId, sequence: u64) -> Result<()> {
-        self.transaction
-            .open_table(LOGS)?
-            .retain_in((session, 0)..(session, sequence), |_, _| false)?;
-        self.transaction
-            .open_table(SNAPSHOTS)?
-            .retain_in((session, 0)..=(session, u64::MAX), |_, _| false)?;
-        self.wrote = true;
-        Ok(())
+    /// Reads the table itself if an index is damaged, since one of its pages serves hundreds of sessions.
+    fn look_up<T>(
+        &self,
+        select: &str,
+        rest: &str,
+        values: impl Params + Copy,
+        read: fn(&Row) -> rusqlite::Result<T>,
+    ) -> Stored<Vec<T>> {
+        match self.all(&[select, " FROM sessions ", rest].concat(), values, read) {
+            Err(StoreError::Damaged(_)) => {
+                self.all(&[select, " FROM sessions NOT INDEXED ", rest].concat(), values, read)
+            }
+            outcome => outcome,
+        }
     }
+}
+
+fn session_id(row: &Row) -> rusqlite::Result<SessionId> {
+    Ok(SessionId(row.get::<_, i64>(0)? as u64))
 }

@@ -1,96 +1,114 @@
-//! The one thread that touches the database. All that has queued up shares a transaction, and so one sync to disk.
+//! The one thread that touches the database. All the writes that have queued up share a transaction, and so one sync to
+//! disk. One that fails is then tried alone, so that it takes no other with it.
 
-use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use anyhow::{anyhow, ensure};
 use parking_lot::Mutex;
-use plenum_proto::{log, now_ms};
-use redb::{Database, DatabaseError, ReadableDatabase, ReadableTable, TableDefinition, WriteTransaction};
+use plenum_api::now_ms;
+use plenum_ops::{Health, Occasionally};
 use tokio::sync::oneshot;
 
-use super::{queue, sessions};
+use super::clock::Clock;
+use super::folder::Database;
+use super::tables::Tables;
 use crate::store::{StoreError, Stored};
 
-const META: TableDefinition<&str, u32> = TableDefinition::new("meta");
-/// Set while freed pages may still hold the text of a session that is gone.
-const SCRUB_DUE: &str = "scrub_due";
-/// Rooms keep their own state, so the cache serves little but the upper pages of each tree.
-const CACHE_BYTES: usize = 32 << 20;
-const QUEUED_STEPS: usize = 65_536;
-const MOST_STEPS: usize = 1024;
+const QUEUED_OPERATIONS: usize = 65_536;
+const MOST_OPERATIONS: usize = 1024;
 const SWEEP: Duration = Duration::from_secs(1);
-/// Rewriting the file holds up writes, so it waits for a lull of this long, and longer for a larger file.
-const LULL: Duration = Duration::from_secs(2);
-const SCRUB_RETRY: Duration = Duration::from_secs(600);
-const LULL_BYTES_PER_SECOND: u64 = 10 << 20;
+const CACHED_STATEMENTS: usize = 64;
 
-/// One operation's access to the shared transaction.
-pub(super) struct Step<'a> {
-    pub(super) transaction: &'a WriteTransaction,
-    pub(super) now_ms: i64,
-    pub(super) wrote: bool,
-    /// Whether a session was removed.
-    pub(super) removed: bool,
+/// What an operation does to the database.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Access {
+    Read,
+    /// Refused while the disk is full.
+    Grow,
+    /// Frees room or keeps a queue moving, so it may use the reserve.
+    Shrink,
 }
 
-/// Runs inside the transaction, and returns what answers the caller once it is committed. Dropping that means failure.
-type Operation = Box<dyn FnOnce(&mut Step) -> anyhow::Result<Box<dyn FnOnce()>> + Send>;
+trait Operation: Send {
+    fn access(&self) -> Access;
+    /// It is run again if its transaction is rolled back.
+    fn run(&mut self, tables: &Tables) -> Stored<()>;
+    fn finish(self: Box<Self>, outcome: Stored<()>);
+}
+
+struct Call<F, T> {
+    access: Access,
+    operation: F,
+    value: Option<T>,
+    answer: oneshot::Sender<Stored<T>>,
+}
+
+type Batch = Vec<Box<dyn Operation>>;
 
 pub(super) struct Writer {
     /// Absent only while dropping.
-    running: Option<(mpsc::SyncSender<Operation>, JoinHandle<()>)>,
-    failure: Arc<Mutex<Option<String>>>,
+    running: Option<(mpsc::SyncSender<Box<dyn Operation>>, JoinHandle<()>)>,
+    health: Arc<Mutex<Health>>,
 }
 
 struct Thread {
-    file: Option<PathBuf>,
-    /// Absent after an I/O error, from which redb recovers only by being opened again.
-    database: Option<Database>,
-    last_write: Instant,
-    scrub_failed: Option<Instant>,
+    database: Database,
+    clock: Clock,
+    health: Arc<Mutex<Health>>,
+    is_full: bool,
+    /// Whether SQLite's log may still hold rows of a session that is gone.
+    needs_scrub: bool,
+    warnings: Occasionally,
 }
 
 impl Writer {
-    pub(super) fn start(file: Option<&Path>) -> anyhow::Result<Self> {
-        let thread = Thread {
-            database: Some(open(file)?),
-            file: file.map(Path::to_owned),
-            last_write: Instant::now(),
-            scrub_failed: None,
+    pub(super) fn start(database: Database) -> anyhow::Result<Self> {
+        database
+            .connection
+            .set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
+        let health = Arc::new(Mutex::new(Health::Ok));
+        let mut thread = Thread {
+            database,
+            clock: Clock::new(now_ms(), Instant::now()),
+            health: health.clone(),
+            is_full: false,
+            needs_scrub: true,
+            warnings: Occasionally::default(),
         };
-        let (operations, queued) = mpsc::sync_channel(QUEUED_STEPS);
-        let failure = Arc::<Mutex<_>>::default();
-        let reported = failure.clone();
+        thread.prepare();
+        let (operations, queued) = mpsc::sync_channel(QUEUED_OPERATIONS);
         let handle = std::thread::Builder::new()
             .name("store".into())
-            .spawn(move || thread.run(&queued, &reported))?;
+            .spawn(move || thread.run(&queued))?;
         Ok(Self {
             running: Some((operations, handle)),
-            failure,
+            health,
         })
     }
 
     pub(super) async fn run<T: Send + 'static>(
         &self,
-        operation: impl FnOnce(&mut Step) -> anyhow::Result<T> + Send + 'static,
+        access: Access,
+        operation: impl Fn(&Tables) -> Stored<T> + Send + 'static,
     ) -> Stored<T> {
         let (answer, answered) = oneshot::channel();
         let (operations, _) = self.running.as_ref().expect("the writer runs until it is dropped");
-        let queued = operations.try_send(Box::new(move |step| {
-            let value = operation(step)?;
-            Ok(Box::new(move || _ = answer.send(value)))
-        }));
+        let call = Call {
+            access,
+            operation,
+            value: None,
+            answer,
+        };
+        let queued = operations.try_send(Box::new(call));
         queued.map_err(|_| StoreError::Refused("the disk can't keep up".into()))?;
         answered
             .await
-            .map_err(|_| StoreError::Unknown(self.failure().unwrap_or("the database failed".into())))
+            .unwrap_or_else(|_| Err(StoreError::Unknown("the database has stopped".into())))
     }
 
-    pub(super) fn failure(&self) -> Option<String> {
-        self.failure.lock().clone()
+    pub(super) fn health(&self) -> Health {
+        self.health.lock().clone()
     }
 }
 
@@ -103,145 +121,216 @@ impl Drop for Writer {
     }
 }
 
+impl<F: Fn(&Tables) -> Stored<T> + Send, T: Send> Operation for Call<F, T> {
+    fn access(&self) -> Access {
+        self.access
+    }
+
+    fn run(&mut self, tables: &Tables) -> Stored<()> {
+        self.value = Some((self.operation)(tables)?);
+        Ok(())
+    }
+
+    fn finish(self: Box<Self>, outcome: Stored<()>) {
+        let Self { value, answer, .. } = *self;
+        let value = outcome.map(|()| value.expect("an operation that succeeded has run"));
+        let _ = answer.send(value);
+    }
+}
+
 impl Thread {
-    fn run(mut self, queued: &mpsc::Receiver<Operation>, failure: &Mutex<Option<String>>) {
-        let (mut swept, mut stopping) = (Instant::now(), false);
-        while !stopping {
-            let first = queued.recv_timeout(SWEEP);
-            stopping = matches!(first, Err(mpsc::RecvTimeoutError::Disconnected));
-            let batch = first.into_iter().chain(queued.try_iter().take(MOST_STEPS)).collect();
-            let sweep = stopping || swept.elapsed() >= SWEEP;
-            let mut outcome = self.commit(batch, sweep);
-            if sweep {
-                swept = Instant::now();
-                outcome = outcome.and_then(|()| self.scrub(stopping));
+    fn prepare(&mut self) {
+        // What expired while Plenum was stopped did so by a clock that may have been wrong from the start.
+        if let Ok(Some(review_ms)) = self.tables().earliest_review_ms() {
+            self.clock = Clock::new(review_ms.min(now_ms()), Instant::now());
+        }
+        self.scrub();
+        // It counts as full until it is seen to have room, which also takes the reserve.
+        self.is_full = true;
+        self.look_for_room();
+    }
+
+    fn run(mut self, queued: &mpsc::Receiver<Box<dyn Operation>>) {
+        let mut next_sweep = Instant::now();
+        loop {
+            let first = match queued.recv_timeout(next_sweep.saturating_duration_since(Instant::now())) {
+                Err(mpsc::RecvTimeoutError::Disconnected) => break,
+                received => received.ok(),
+            };
+            self.serve(
+                first
+                    .into_iter()
+                    .chain(queued.try_iter().take(MOST_OPERATIONS))
+                    .collect(),
+            );
+            if Instant::now() >= next_sweep && !self.sweep() {
+                next_sweep = Instant::now() + SWEEP;
             }
-            let error = outcome.err().map(|error| format!("the database failed: {error:#}"));
-            if let Some(error) = &error {
-                self.database.take_if(|_| self.file.is_some());
-                if failure.lock().is_none() {
-                    tracing::error!(error);
+        }
+        while self.sweep() {}
+    }
+
+    fn serve(&mut self, batch: Batch) {
+        let mut writes = Batch::new();
+        for mut operation in batch {
+            if operation.access() == Access::Read {
+                let outcome = operation.run(&self.tables());
+                operation.finish(outcome);
+            } else {
+                writes.push(operation);
+            }
+        }
+        if writes.len() > 1 && !self.is_full {
+            let together = self.transact(|tables| writes.iter_mut().try_for_each(|operation| operation.run(tables)));
+            // After an unknown outcome, running them again could tell a caller that its own write is in the way.
+            if matches!(together, Ok(()) | Err(StoreError::Unknown(_))) {
+                return writes
+                    .into_iter()
+                    .for_each(|operation| operation.finish(together.clone()));
+            }
+        }
+        for mut operation in writes {
+            let outcome = self.write(operation.access(), |tables| operation.run(tables));
+            operation.finish(outcome);
+        }
+    }
+
+    /// One transaction, with the reserve if it needs that and may have it.
+    fn write<T>(&mut self, access: Access, mut operation: impl FnMut(&Tables) -> Stored<T>) -> Stored<T> {
+        if !self.is_full {
+            match self.transact(&mut operation) {
+                Err(StoreError::DiskFull) => self.set_full(true),
+                outcome => return outcome,
+            }
+        }
+        if access == Access::Grow {
+            return Err(StoreError::DiskFull);
+        }
+        self.with_reserve(|thread| thread.transact(operation))
+    }
+
+    fn transact<T>(&mut self, operation: impl FnOnce(&Tables) -> Stored<T>) -> Stored<T> {
+        let tables = self.tables();
+        let outcome = (|| {
+            tables.execute("BEGIN", [])?;
+            let value = operation(&tables)?;
+            tables.execute("COMMIT", [])?;
+            Ok(value)
+        })();
+        if !tables.connection.is_autocommit() {
+            let _ = tables.execute("ROLLBACK", []);
+        }
+        match &outcome {
+            Err(StoreError::Unknown(reason)) => {
+                if self.warnings.is_due() {
+                    tracing::error!(reason, "the store failed");
+                }
+                *self.health.lock() = Health::Unready(reason.clone());
+            }
+            Ok(_) if !self.is_full => *self.health.lock() = Health::Ok,
+            _ => {}
+        }
+        outcome
+    }
+
+    fn tables(&mut self) -> Tables<'_> {
+        let now_ms = now_ms();
+        Tables {
+            trusts_clock: self.clock.trusts(now_ms, Instant::now()),
+            connection: &self.database.connection,
+            now_ms,
+        }
+    }
+
+    /// Does one transaction's worth, and returns whether there is more.
+    fn sweep(&mut self) -> bool {
+        let due = self.tables().due_slots().unwrap_or_default();
+        if due.is_empty() {
+            let letters = self.write(Access::Shrink, |tables| {
+                Ok(tables.trusts_clock && tables.forget_some_expired_letters()?)
+            });
+            self.scrub();
+            self.look_for_room();
+            return letters == Ok(true);
+        }
+        let mut current = due[0];
+        let swept = self.write(Access::Shrink, |tables| {
+            for slot in &due {
+                current = *slot;
+                if tables.sweep_slot(current)? {
+                    break;
                 }
             }
-            *failure.lock() = error;
+            Ok(())
+        });
+        self.needs_scrub = true;
+        match swept {
+            Err(error @ StoreError::Damaged(_)) => self
+                .write(Access::Shrink, |tables| tables.pass_over(current, &error))
+                .is_ok(),
+            outcome => outcome.is_ok(),
         }
     }
 
-    fn commit(&mut self, batch: Vec<Operation>, sweep: bool) -> anyhow::Result<()> {
-        let database = match &self.database {
-            Some(database) => database,
-            None => self.database.insert(open(self.file.as_deref())?),
+    /// Deleting overwrites rows in the database, but their earlier pages stay in its log until that is emptied.
+    fn scrub(&mut self) {
+        if !self.needs_scrub {
+            return;
+        }
+        match self.with_reserve(|thread| thread.empty_log()) {
+            Ok(()) => self.needs_scrub = false,
+            Err(StoreError::DiskFull) => self.set_full(true),
+            Err(_) => {}
+        }
+    }
+
+    fn empty_log(&self) -> Stored<()> {
+        Ok(self
+            .database
+            .connection
+            .execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
+    }
+
+    fn with_reserve<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        if !self.is_full {
+            return work(self);
+        }
+        self.database.reserve.iter().for_each(|reserve| reserve.release());
+        let outcome = work(self);
+        let _ = self.empty_log();
+        self.database.reserve.iter().for_each(|reserve| reserve.take(0));
+        outcome
+    }
+
+    /// Pages that erasing has freed inside the database count, as long as there is a little room for its log.
+    fn look_for_room(&mut self) {
+        if !self.is_full {
+            return;
+        }
+        let Some(reserve) = &self.database.reserve else {
+            return self.set_full(false);
         };
-        let transaction = database.begin_write()?;
-        let mut step = Step {
-            transaction: &transaction,
-            now_ms: now_ms(),
-            wrote: false,
-            removed: false,
+        let sql = "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size";
+        let freed: i64 = self
+            .database
+            .connection
+            .query_row(sql, [], |row| row.get(0))
+            .unwrap_or(0);
+        let room = reserve.room();
+        let has_room = room > 0 && room + freed as u64 >= reserve.size * 2;
+        reserve.release();
+        reserve.take(if has_room { room / 2 } else { 0 });
+        self.set_full(!has_room);
+    }
+
+    fn set_full(&mut self, is_full: bool) {
+        self.is_full = is_full;
+        let health = match is_full {
+            true => Health::Degraded("the disk is full, so the store takes no writes".into()),
+            false => Health::Ok,
         };
-        if sweep {
-            step.sweep_sessions()?;
-            step.sweep_dead_letters()?;
+        if std::mem::replace(&mut *self.health.lock(), health.clone()) != health && is_full {
+            tracing::error!("the disk is full: free some space, or erase sessions");
         }
-        let answers = batch
-            .into_iter()
-            .map(|operation| operation(&mut step))
-            .collect::<anyhow::Result<Vec<_>>>()?;
-        if step.removed {
-            transaction.open_table(META)?.insert(SCRUB_DUE, 1)?;
-        }
-        if step.wrote {
-            transaction.commit()?;
-            self.last_write = Instant::now();
-        } else {
-            transaction.abort()?;
-        }
-        answers.into_iter().for_each(|answer| answer());
-        Ok(())
     }
-
-    /// Copies what is live to a new file, so that an erased session's text does not linger in freed pages.
-    fn scrub(&mut self, stopping: bool) -> anyhow::Result<()> {
-        let (Some(file), Some(database)) = (&self.file, &self.database) else {
-            return Ok(());
-        };
-        let source = database.begin_read()?;
-        let lull = LULL + Duration::from_secs(std::fs::metadata(file)?.len() / LULL_BYTES_PER_SECOND);
-        let waiting =
-            self.last_write.elapsed() < lull || self.scrub_failed.is_some_and(|at| at.elapsed() < SCRUB_RETRY);
-        if source.open_table(META)?.get(SCRUB_DUE)?.is_none() || waiting && !stopping {
-            return Ok(());
-        }
-        let fresh = file.with_extension("new");
-        if let Err(error) = copy(&source, &fresh) {
-            // Most likely the disk is nearly full, and the live file needs what room there is.
-            let _ = std::fs::remove_file(&fresh);
-            self.scrub_failed = Some(Instant::now());
-            tracing::warn!(%error, "could not rewrite the database, so it may still hold erased text");
-            return Ok(());
-        }
-        drop((source, self.database.take()));
-        std::fs::rename(&fresh, file)?;
-        // Later commits are durable only if the rename is. Windows can't open a folder, and has no need to.
-        if cfg!(unix) {
-            std::fs::File::open(std::path::absolute(file)?.parent().unwrap_or(file))?.sync_all()?;
-        }
-        self.database = Some(open(Some(file))?);
-        Ok(())
-    }
-}
-
-fn copy(source: &redb::ReadTransaction, file: &Path) -> anyhow::Result<()> {
-    std::fs::File::create(file)?;
-    let database = open(Some(file))?;
-    let target = database.begin_write()?;
-    sessions::copy_tables(source, &target)?;
-    queue::copy_tables(source, &target)?;
-    Ok(target.commit()?)
-}
-
-fn open(file: Option<&Path>) -> anyhow::Result<Database> {
-    let mut builder = Database::builder();
-    builder.set_cache_size(CACHE_BYTES);
-    let database = match file {
-        None => builder.create_with_backend(redb::backends::InMemoryBackend::new())?,
-        Some(file) => builder.create(file).map_err(|error| match error {
-            DatabaseError::DatabaseAlreadyOpen => {
-                anyhow!(
-                    "another Plenum is using {}: stop it, or pass another --data-dir",
-                    file.display()
-                )
-            }
-            error => anyhow!("cannot open {} ({error}): pass another --data-dir", file.display()),
-        })?,
-    };
-    let transaction = database.begin_write()?;
-    {
-        let mut meta = transaction.open_table(META)?;
-        let format = meta.get("format")?.map_or(log::FORMAT, |format| format.value());
-        ensure!(
-            format <= log::FORMAT,
-            "the data folder has format {format}, from a later Plenum: upgrade to open it"
-        );
-        meta.insert("format", format)?;
-    }
-    transaction.commit()?;
-    Ok(database)
-}
-
-pub(super) fn copy_table<K: redb::Key, V: redb::Value>(
-    table: TableDefinition<K, V>,
-    source: &redb::ReadTransaction,
-    target: &WriteTransaction,
-) -> anyhow::Result<()> {
-    let rows = match source.open_table(table) {
-        Err(redb::TableError::TableDoesNotExist(_)) => return Ok(()),
-        rows => rows?,
-    };
-    let mut copy = target.open_table(table)?;
-    for row in rows.iter()? {
-        let (key, value) = row?;
-        copy.insert(key.value(), value.value())?;
-    }
-    Ok(())
 }

@@ -4,36 +4,50 @@
 //! one node holds, which is the usual case, publishes nothing, and no channel is ever unsubscribed.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
-use plenum_proto::SessionId;
-use redis::{ConnectionInfo, ProtocolVersion, PushInfo, PushKind, RedisResult};
+use plenum_api::SessionId;
+use redis::{InfoDict, PushInfo, PushKind, RedisResult};
 use tokio::sync::{Notify, broadcast};
 
-use super::options::{answering_within, connect};
+use super::options::{Server, answering_within};
 use super::scripts::bell_prefix;
+use super::topology::is_replica;
 use crate::store::Bell;
 
+pub(super) const FORBIDDEN: &str = "Redis's user may not use Plenum's channels, so events between nodes take seconds: \
+                                    allow &plenum:*, SSUBSCRIBE and SPUBLISH";
 const CHECK: Duration = Duration::from_secs(5);
 const RECONNECT: Duration = Duration::from_millis(250);
 
-pub(super) async fn run(server: ConnectionInfo, partitions: Vec<u8>, node: String, bells: broadcast::Sender<Bell>) {
-    let settings = server.redis_settings().clone().set_protocol(ProtocolVersion::RESP3);
-    let server = server.set_redis_settings(settings);
+/// `is_forbidden` is set for as long as Redis's user may not use the channels.
+pub(super) async fn run(
+    server: Server,
+    partitions: Vec<u8>,
+    node: String,
+    bells: broadcast::Sender<Bell>,
+    is_forbidden: Arc<AtomicBool>,
+) {
+    let server = server.with_pushes();
     loop {
-        if let Err(error) = listen(&server, &partitions, &node, &bells).await {
-            tracing::debug!(server = %server.addr(), %error, "the doorbell is down");
+        if let Err(error) = listen(&server, &partitions, &node, &bells, &is_forbidden).await {
+            if error.code() == Some("NOPERM") && !is_forbidden.swap(true, Relaxed) {
+                tracing::warn!(%server, "{FORBIDDEN}");
+            }
+            tracing::debug!(%server, %error, "the doorbell is down");
         }
         tokio::time::sleep(RECONNECT).await;
     }
 }
 
 async fn listen(
-    server: &ConnectionInfo,
+    server: &Server,
     partitions: &[u8],
     node: &str,
     bells: &broadcast::Sender<Bell>,
+    is_forbidden: &AtomicBool,
 ) -> RedisResult<()> {
     let lost = Arc::new(Notify::new());
     let (on_loss, on_bell) = (lost.clone(), bells.clone());
@@ -54,7 +68,7 @@ async fn listen(
         }
         Ok::<_, ()>(())
     };
-    let mut connection = connect(server, answering_within(CHECK).set_push_sender(hear)).await?;
+    let mut connection = server.connect(answering_within(CHECK).set_push_sender(hear)).await?;
     let subscribe = |&partition| {
         let mut connection = connection.clone();
         async move {
@@ -65,9 +79,17 @@ async fn listen(
         }
     };
     try_join_all(partitions.iter().map(subscribe)).await?;
+    is_forbidden.store(false, Relaxed);
     let _ = bells.send(Bell::Everyone);
     while tokio::time::timeout(CHECK, lost.notified()).await.is_err() {
-        redis::cmd("PING").exec_async(&mut connection).await?;
+        let info: InfoDict = redis::cmd("INFO")
+            .arg("replication")
+            .query_async(&mut connection)
+            .await?;
+        // Behind a name, the primary may now be another server.
+        if is_replica(&info) {
+            break;
+        }
     }
     Ok(())
 }

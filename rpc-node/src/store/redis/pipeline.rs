@@ -5,10 +5,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use redis::aio::MultiplexedConnection;
-use redis::{Cmd, ConnectionInfo, RedisResult, Value};
+use redis::{Cmd, RedisResult, Value};
 use tokio::sync::{mpsc, oneshot};
 
-use super::options::{answering_within, connect};
+use super::options::{Server, answering_within, explain};
 use super::scripts::SCRIPTS;
 use crate::store::{StoreError, Stored};
 
@@ -27,7 +27,7 @@ pub(super) struct Call {
 }
 
 /// Serves `calls` until their sender is dropped. `awaited` is how many replicas must confirm.
-pub(super) async fn run(server: ConnectionInfo, awaited: Arc<AtomicUsize>, mut calls: mpsc::Receiver<Call>) {
+pub(super) async fn run(server: Server, awaited: Arc<AtomicUsize>, mut calls: mpsc::Receiver<Call>) {
     let (mut connection, mut batch) = (None, Vec::new());
     while calls.recv_many(&mut batch, MOST_CALLS).await > 0 {
         let replicas = if batch.iter().any(|call| call.fenced) {
@@ -38,26 +38,23 @@ pub(super) async fn run(server: ConnectionInfo, awaited: Arc<AtomicUsize>, mut c
         let mut answers = match exchange(&server, &mut connection, &mut batch, replicas).await {
             Ok(answers) => answers,
             Err(error) => {
-                let error = StoreError::Unknown(format!("Redis at {}: {error}", server.addr()));
+                let error = StoreError::Unknown(format!("Redis at {server}: {}", explain(&error)));
                 batch
                     .drain(..)
                     .for_each(|call| _ = call.answer.send(Err(error.clone())));
                 continue;
             }
         };
-        let confirmed = replicas == 0 || matches!(answers.pop(), Some(Value::Int(count)) if count >= replicas as i64);
+        let confirmation = confirmation(&server, replicas, &mut answers);
         let mut answers = answers.into_iter();
         for call in batch.drain(..) {
             let answer = match answers.nth(usize::from(call.asking)).unwrap_or_default() {
                 Value::ServerError(error) => {
-                    // Connecting loads the scripts.
-                    connection.take_if(|_| error.code() == "NOSCRIPT");
+                    // Connecting loads the scripts, and follows a name to the server that is now the primary.
+                    connection.take_if(|_| matches!(error.code(), "NOSCRIPT" | "READONLY" | "MASTERDOWN"));
                     Ok(Value::ServerError(error))
                 }
-                _ if call.fenced && !confirmed => Err(StoreError::Unknown(format!(
-                    "the replicas of {} did not confirm a write",
-                    server.addr()
-                ))),
+                value if call.fenced => confirmation.clone().map(|()| value),
                 value => Ok(value),
             };
             let _ = call.answer.send(answer);
@@ -65,9 +62,24 @@ pub(super) async fn run(server: ConnectionInfo, awaited: Arc<AtomicUsize>, mut c
     }
 }
 
+/// Takes WAIT's answer from the end of the others, if one was sent.
+fn confirmation(server: &Server, replicas: usize, answers: &mut Vec<Value>) -> Stored<()> {
+    if replicas == 0 {
+        return Ok(());
+    }
+    let reason = match answers.pop() {
+        Some(Value::Int(count)) if count >= replicas as i64 => return Ok(()),
+        Some(Value::ServerError(error)) => {
+            format!("Redis at {server} refused WAIT ({error}): allow it, or set --durability primary-only")
+        }
+        _ => format!("the replicas of {server} did not confirm a write"),
+    };
+    Err(StoreError::Unknown(reason))
+}
+
 /// The write and its WAIT must share a socket, so nothing is sent again after an error.
 async fn exchange(
-    server: &ConnectionInfo,
+    server: &Server,
     kept: &mut Option<MultiplexedConnection>,
     batch: &mut [Call],
     replicas: usize,
@@ -92,8 +104,8 @@ async fn exchange(
     Ok(answers)
 }
 
-async fn prepare(server: &ConnectionInfo) -> RedisResult<MultiplexedConnection> {
-    let mut connection = connect(server, answering_within(ANSWER_TIMEOUT)).await?;
+async fn prepare(server: &Server) -> RedisResult<MultiplexedConnection> {
+    let mut connection = server.connect(answering_within(ANSWER_TIMEOUT)).await?;
     let mut loads = redis::pipe();
     for script in SCRIPTS.all() {
         loads.cmd("SCRIPT").arg("LOAD").arg(&script.source);

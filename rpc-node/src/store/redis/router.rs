@@ -2,20 +2,20 @@
 //!
 //! The `redis` crate's cluster client resends writes and spreads WAIT over all primaries, so it can't keep our promise.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::{Mutex, RwLock};
+use plenum_api::PARTITIONS;
 use plenum_ops::Health;
-use plenum_proto::PARTITIONS;
-use redis::{Cmd, ConnectionInfo, FromRedisValue, Value};
+use redis::{Cmd, FromRedisValue, Value};
 use tokio::sync::{Notify, broadcast, mpsc, oneshot};
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::doorbell;
-use super::options::{Durability, member};
+use super::options::{Durability, Server};
 use super::pipeline::{self, Call};
 use super::scripts::{SCRIPTS, key};
 use super::topology::{Primary, Topology, newcomer};
@@ -41,7 +41,7 @@ pub(super) struct Router {
     durability: Durability,
     routes: RwLock<Routes>,
     /// The primary to which a call was last redirected, since the last refresh.
-    importing: Mutex<Option<ConnectionInfo>>,
+    importing: Mutex<Option<Server>>,
     trouble: Arc<Notify>,
 }
 
@@ -54,19 +54,20 @@ struct Routes {
 
 /// Dropping it ends its tasks, which fails at once the calls that wait on a frozen primary.
 struct Route {
-    server: ConnectionInfo,
+    server: Server,
     partitions: Vec<u8>,
     replicas: usize,
     awaited: Arc<AtomicUsize>,
     calls: mpsc::Sender<Call>,
     /// Why the last probe failed.
     failure: Arc<Mutex<Option<StoreError>>>,
+    lacks_channels: Arc<AtomicBool>,
     _pipeline: AbortOnDropHandle<()>,
     watchers: JoinSet<()>,
 }
 
 impl Router {
-    pub(super) async fn start(seeds: Vec<ConnectionInfo>, durability: Durability) -> anyhow::Result<Arc<Self>> {
+    pub(super) async fn start(seeds: Vec<Server>, durability: Durability) -> anyhow::Result<Arc<Self>> {
         let (topology, primaries) = Topology::discover(seeds).await?;
         let router = Arc::new(Self {
             node: format!("@{:012x}", rand::random::<u64>() >> 16),
@@ -135,7 +136,7 @@ impl Router {
         if fence == Fence::Write && route.replicas == 0 && self.durability == Durability::RequireReplica {
             return Err(StoreError::Refused(format!(
                 "Redis at {} has no replica",
-                route.server.addr()
+                route.server.address()
             )));
         }
         Ok(route.calls.clone())
@@ -146,15 +147,10 @@ impl Router {
         let routes = self.routes.read();
         let find = || {
             let (host, port) = details.split_once(' ')?.1.rsplit_once(':')?;
-            let target = member(
-                &routes.primaries[routes.owners[usize::from(partition)]?].server,
-                host,
-                port.parse().ok()?,
-            );
-            let route = routes
-                .primaries
-                .iter()
-                .find(|route| route.server.addr() == target.addr());
+            let target = routes.primaries[routes.owners[usize::from(partition)]?]
+                .server
+                .member(host, port.parse().ok()?);
+            let route = routes.primaries.iter().find(|route| route.server == target);
             *self.importing.lock() = Some(target);
             route
         };
@@ -168,12 +164,10 @@ impl Router {
         let mut old = std::mem::take(&mut routes.primaries);
         routes.owners = vec![None; PARTITIONS];
         for (index, primary) in primaries.into_iter().enumerate() {
-            let kept = old
-                .iter()
-                .position(|route| route.server.addr() == primary.server.addr());
+            let kept = old.iter().position(|route| route.server == primary.server);
             let mut route = kept.map_or_else(|| Route::new(primary.server), |at| old.swap_remove(at));
             if kept.is_none() || route.replicas != primary.replicas {
-                tracing::info!(primary = %route.server.addr(), replicas = primary.replicas, "using a Redis shard");
+                tracing::info!(primary = %route.server.address(), replicas = primary.replicas, "using a Redis shard");
             }
             route.replicas = primary.replicas;
             route.awaited.store(
@@ -193,9 +187,13 @@ impl Router {
                 route.watchers = JoinSet::new();
                 if let Some(&partition) = route.partitions.first() {
                     let (server, partitions) = (route.server.clone(), route.partitions.clone());
-                    route
-                        .watchers
-                        .spawn(doorbell::run(server, partitions, self.node.clone(), self.bells.clone()));
+                    route.watchers.spawn(doorbell::run(
+                        server,
+                        partitions,
+                        self.node.clone(),
+                        self.bells.clone(),
+                        route.lacks_channels.clone(),
+                    ));
                     route
                         .watchers
                         .spawn(probe(Arc::downgrade(self), partition, route.failure.clone()));
@@ -205,16 +203,34 @@ impl Router {
         }
     }
 
+    /// A number that changes when a primary or a slot's place does, and one partition of each primary.
+    pub(super) fn layout(&self) -> Stored<(u64, Vec<u8>)> {
+        let routes = self.routes.read();
+        let mut names = String::new();
+        let mut first_partitions = Vec::new();
+        for (partition, owner) in (0..=u8::MAX).zip(&routes.owners) {
+            let route = &routes.primaries[owner.ok_or_else(|| self.troubled("some slots have no primary".into()))?];
+            names += &route.server.to_string();
+            if route.partitions.iter().min() == Some(&partition) {
+                first_partitions.push(partition);
+            }
+        }
+        Ok((plenum_proto::hash(names.as_bytes())[0], first_partitions))
+    }
+
     pub(super) fn shards(&self) -> Vec<Shard> {
         let routes = self.routes.read();
         let shard = |route: &Route| {
-            let name = route.server.addr().to_string();
+            let name = route.server.address().to_string();
             let health = match (route.failure.lock().clone(), route.replicas, self.durability) {
                 // It is full, or its disk is, and reads and erasures still work.
                 (Some(StoreError::Refused(reason)), ..) => {
                     Health::Degraded(format!("{name} takes no writes: {reason}"))
                 }
-                (Some(StoreError::Unknown(reason)), ..) => Health::Unready(reason),
+                (Some(error), ..) => Health::Unready(error.to_string()),
+                (None, ..) if route.lacks_channels.load(Ordering::Relaxed) => {
+                    Health::Degraded(doorbell::FORBIDDEN.into())
+                }
                 (None, 0, Durability::ListedReplicas) => Health::Degraded(format!("Redis at {name} has no replica")),
                 (None, 0, Durability::RequireReplica) => {
                     Health::Degraded(format!("Redis at {name} has no replica, so writes to it are refused"))
@@ -246,18 +262,19 @@ impl Router {
 }
 
 impl Route {
-    fn new(server: ConnectionInfo) -> Self {
+    fn new(server: Server) -> Self {
         let (calls, queued) = mpsc::channel(QUEUED_CALLS);
         let awaited = Arc::<AtomicUsize>::default();
         Self {
             _pipeline: AbortOnDropHandle::new(tokio::spawn(pipeline::run(server.clone(), awaited.clone(), queued))),
             failure: Arc::new(Mutex::new(Some(StoreError::Unknown(format!(
                 "Redis at {} has not answered yet",
-                server.addr()
+                server.address()
             ))))),
             server,
             partitions: Vec::new(),
             replicas: 0,
+            lacks_channels: Arc::default(),
             awaited,
             calls,
             watchers: JoinSet::new(),
@@ -273,8 +290,7 @@ async fn follow(router: Weak<Router>, mut topology: Topology, trouble: Arc<Notif
         let Some(router) = router.upgrade() else { return };
         match seen {
             Ok(mut primaries) => {
-                let listed =
-                    |server: &ConnectionInfo| primaries.iter().any(|known| known.server.addr() == server.addr());
+                let listed = |server: &Server| primaries.iter().any(|known| known.server == *server);
                 let unlisted = router.importing.lock().take().filter(|server| !listed(server));
                 if let Some(server) = unlisted {
                     primaries.extend(newcomer(&server).await);

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::sync::LazyLock;
 
-use plenum_proto::{SessionCode, SessionId};
+use plenum_api::{SessionCode, SessionId};
 use redis::{Cmd, ToRedisArgs};
 
 pub(super) struct Script {
@@ -52,12 +52,16 @@ scripts!(
     erase,
     put_chunk,
     seal_snapshot,
+    stage_chunk,
+    import,
+    leave_verdict,
     mark_present,
     present,
     probe,
     claim,
     settle,
-    survey
+    survey,
+    forget_jobs
 );
 
 /// The braces are the hash tag that puts a partition's keys in one slot.
@@ -75,7 +79,7 @@ pub(super) fn code_key(code: SessionCode) -> String {
 }
 
 pub(super) fn queue_keys(partition: u8, queue: crate::store::Queue) -> [String; 5] {
-    ["ready", "later", "ages", "dead", "dead-jobs"].map(|part| key(partition, format_args!("{}:{part}", queue.name())))
+    ["ready", "later", "ages", "dead", "dead-jobs"].map(|part| key(partition, format_args!("{}:{part}", queue.0)))
 }
 
 /// With a node's name after it, the channel on which that node hears of this partition's sessions.

@@ -9,9 +9,10 @@ use itertools::Itertools;
 use parking_lot::Mutex;
 use redis::aio::MultiplexedConnection;
 use redis::cluster_routing::Slot;
-use redis::{ConnectionInfo, InfoDict, RedisResult, Value, from_redis_value_ref};
+use redis::{InfoDict, RedisResult, Value, from_redis_value_ref};
 
-use super::options::{answering_within, connect, member};
+use super::options::{Server, answering_within, explain};
+use super::replicas::Watchers;
 use super::scripts::key;
 
 const ANSWER_TIMEOUT: Duration = Duration::from_millis(800);
@@ -21,28 +22,30 @@ const START_ATTEMPTS: u32 = 12;
 const START_PAUSE: Duration = Duration::from_millis(250);
 
 pub(super) struct Primary {
-    pub(super) server: ConnectionInfo,
-    /// From the slot map, which goes on listing a cut-off replica for as long as it could be promoted.
+    pub(super) server: Server,
+    /// From the slot map, which goes on listing a cut-off replica for as long as it could be promoted. One that has
+    /// stopped is not counted.
     pub(super) replicas: usize,
     pub(super) partitions: Vec<u8>,
 }
 
 struct Layout {
     primaries: Vec<Primary>,
-    members: Vec<ConnectionInfo>,
+    members: Vec<Server>,
 }
 
 pub(super) struct Topology {
-    seeds: Vec<ConnectionInfo>,
+    seeds: Vec<Server>,
     clustered: bool,
-    members: Vec<ConnectionInfo>,
+    members: Vec<Server>,
     connections: HashMap<String, MultiplexedConnection>,
+    watchers: Watchers,
     turn: usize,
 }
 
 impl Topology {
     /// Waits a few seconds for Redis to answer, and refuses one that could lose sessions.
-    pub(super) async fn discover(seeds: Vec<ConnectionInfo>) -> anyhow::Result<(Self, Vec<Primary>)> {
+    pub(super) async fn discover(seeds: Vec<Server>) -> anyhow::Result<(Self, Vec<Primary>)> {
         let mut attempt = 1;
         let (seed, info) = loop {
             let answers = join_all(seeds.iter().map(describe)).await;
@@ -51,8 +54,8 @@ impl Topology {
                 (seed, Ok(info)) => break (seed.clone(), info),
                 (seed, Err(error)) if attempt == START_ATTEMPTS => {
                     bail!(
-                        "cannot reach Redis at {} ({error}): start it, or correct --redis",
-                        seed.addr()
+                        "cannot reach Redis at {seed} ({}): start it, or correct --redis",
+                        explain(&error)
                     )
                 }
                 _ => attempt += 1,
@@ -64,13 +67,14 @@ impl Topology {
         ensure!(
             clustered || seeds.len() == 1,
             "Redis at {} is not a cluster: give --redis its primary alone",
-            seed.addr()
+            seed.address()
         );
         let mut topology = Self {
             seeds,
             clustered,
             members: Vec::new(),
             connections: HashMap::new(),
+            watchers: Watchers::default(),
             turn: 0,
         };
         let primaries = topology
@@ -91,7 +95,7 @@ impl Topology {
     /// Starts with a different member each time, so that one which is cut off from the rest is not believed for long.
     /// The next is asked too if one is slow, since a frozen member is just when a quick answer matters.
     pub(super) async fn look(&mut self) -> anyhow::Result<Vec<Primary>> {
-        let name = |server: &ConnectionInfo| server.addr().to_string();
+        let name = |server: &Server| server.address().to_string();
         let mut known: Vec<_> = self
             .members
             .iter()
@@ -120,13 +124,14 @@ impl Topology {
         let (server, (connection, layout)) = answer?;
         self.connections.insert(name(server), connection);
         self.members = layout.members;
+        self.watchers.watch(&self.members);
         Ok(layout.primaries)
     }
 
-    async fn ask(&self, server: &ConnectionInfo) -> anyhow::Result<(MultiplexedConnection, Layout)> {
-        let mut connection = match self.connections.get(&server.addr().to_string()) {
+    async fn ask(&self, server: &Server) -> anyhow::Result<(MultiplexedConnection, Layout)> {
+        let mut connection = match self.connections.get(&server.address().to_string()) {
             Some(connection) => connection.clone(),
-            None => connect(server, answering_within(ANSWER_TIMEOUT)).await?,
+            None => server.connect(answering_within(ANSWER_TIMEOUT)).await?,
         };
         let layout = if self.clustered {
             self.read_slots(
@@ -147,7 +152,7 @@ impl Topology {
     }
 
     /// Each range is its first and last slot, then its primary and its replicas, each as host, port and more.
-    fn read_slots(&self, informant: &ConnectionInfo, ranges: Vec<Vec<Value>>) -> anyhow::Result<Layout> {
+    fn read_slots(&self, informant: &Server, ranges: Vec<Vec<Value>>) -> anyhow::Result<Layout> {
         let partitions: HashMap<_, _> = (0..=u8::MAX)
             .map(|partition| (Slot::for_key(key(partition, "")), partition))
             .collect();
@@ -161,11 +166,7 @@ impl Topology {
                     bail!("a member has no address")
                 };
                 let host: Option<String> = from_redis_value_ref(host)?;
-                Ok(member(
-                    informant,
-                    &host.unwrap_or_default(),
-                    from_redis_value_ref(port)?,
-                ))
+                Ok(informant.member(&host.unwrap_or_default(), from_redis_value_ref(port)?))
             };
             let servers = servers.iter().map(server).collect::<anyhow::Result<Vec<_>>>()?;
             let slots = (from_redis_value_ref::<u16>(first)?..=from_redis_value_ref(last)?).filter_map(Slot::new);
@@ -173,12 +174,15 @@ impl Topology {
             let [primary, replicas @ ..] = &servers[..] else {
                 continue;
             };
-            match primaries.iter_mut().find(|known| known.server.addr() == primary.addr()) {
+            match primaries.iter_mut().find(|known| known.server == *primary) {
                 Some(known) => known.partitions.extend(owned),
                 None => {
                     primaries.push(Primary {
                         server: primary.clone(),
-                        replicas: replicas.len(),
+                        replicas: replicas
+                            .iter()
+                            .filter(|replica| !self.watchers.is_stopped(replica))
+                            .count(),
                         partitions: owned.collect(),
                     });
                     members.extend(servers);
@@ -189,23 +193,19 @@ impl Topology {
         ensure!(
             !members.is_empty() || self.members.is_empty(),
             "{} lists no slots",
-            informant.addr()
+            informant.address()
         );
         Ok(Layout { primaries, members })
     }
 }
 
 /// A primary that is importing its first slot, and so is in no slot map yet.
-pub(super) async fn newcomer(server: &ConnectionInfo) -> anyhow::Result<Primary> {
+pub(super) async fn newcomer(server: &Server) -> anyhow::Result<Primary> {
     by_its_own_account(server, &describe(server).await?, Vec::new())
 }
 
-fn by_its_own_account(server: &ConnectionInfo, info: &InfoDict, partitions: Vec<u8>) -> anyhow::Result<Primary> {
-    ensure!(
-        info.get::<String>("role").as_deref() != Some("slave"),
-        "{} is a replica",
-        server.addr()
-    );
+fn by_its_own_account(server: &Server, info: &InfoDict, partitions: Vec<u8>) -> anyhow::Result<Primary> {
+    ensure!(!is_replica(info), "{server} is a replica");
     let replicas = (0..).map_while(|index| info.get::<String>(&format!("slave{index}")));
     let replicas = replicas.filter(|replica| replica.contains("state=online")).count();
     Ok(Primary {
@@ -215,15 +215,19 @@ fn by_its_own_account(server: &ConnectionInfo, info: &InfoDict, partitions: Vec<
     })
 }
 
-async fn describe(server: &ConnectionInfo) -> RedisResult<InfoDict> {
+pub(super) fn is_replica(info: &InfoDict) -> bool {
+    info.get::<String>("role").as_deref() == Some("slave")
+}
+
+async fn describe(server: &Server) -> RedisResult<InfoDict> {
     redis::cmd("INFO")
-        .query_async(&mut connect(server, answering_within(ANSWER_TIMEOUT)).await?)
+        .query_async(&mut server.connect(answering_within(ANSWER_TIMEOUT)).await?)
         .await
 }
 
 /// Through INFO, because managed services block CONFIG.
-fn ensure_fit(server: &ConnectionInfo, info: &InfoDict) -> anyhow::Result<()> {
-    let address = server.addr();
+fn ensure_fit(server: &Server, info: &InfoDict) -> anyhow::Result<()> {
+    let address = server.address();
     if let Some(policy) = info
         .get::<String>("maxmemory_policy")
         .filter(|policy| policy != "noeviction")

@@ -1,5 +1,5 @@
 #!lua
--- Returns {company, jobs dropped}, or {} on a conflict.
+-- Returns {other nodes, jobs dropped, waiting verdicts}, or {} on a conflict.
 local head_key, log, snapshot, code = KEYS[1], KEYS[2], KEYS[3], KEYS[4]
 local node, now, follow_until, session, bells, after, id, entry, ttl = unpack(ARGV, 1, 9)
 
@@ -38,9 +38,9 @@ for i = 10, #ARGV, 4 do
 end
 for i = 5, #KEYS do redis.call('PEXPIRE', KEYS[i], ABANDONED_MS) end
 
-local company = ring(others, bells, session) and 1 or 0
+local other_nodes = ring(others, bells, session) and 1 or 0
 if head.contended then
   redis.call('HDEL', head_key, 'contended')
-  company = 2
+  other_nodes = 2
 end
-return {company, dropped}
+return {other_nodes, dropped, #head.verdicts}

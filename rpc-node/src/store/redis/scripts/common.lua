@@ -11,12 +11,17 @@ local function fence(absent_key)
   redis.call('DEL', absent_key)
 end
 
--- A session's head holds `tail`, perhaps `contended`, and `@<node>` with the time until which each node follows it.
+-- A session's head holds `tail`, perhaps `contended`, `@<node>` with the time until which each node follows it, and
+-- `!<question>` with each verdict that waits.
 local function read_head(key, node, now)
-  local fields, head, others = redis.call('HGETALL', key), {}, {}
+  local fields, head, others = redis.call('HGETALL', key), {verdicts = {}}, {}
   for i = 1, #fields, 2 do
     local name = fields[i]
-    if string.byte(name) ~= 64 then
+    local kind = string.sub(name, 1, 1)
+    if kind == '!' then
+      table.insert(head.verdicts, string.sub(name, 2))
+      table.insert(head.verdicts, fields[i + 1])
+    elseif kind ~= '@' then
       head[name] = fields[i + 1]
     elseif name ~= node then
       if tonumber(fields[i + 1]) > tonumber(now) then
@@ -44,6 +49,28 @@ local function enqueue(ready, id, job)
     redis.call('XGROUP', 'CREATE', ready, 'workers', '0', 'MKSTREAM')
   end
   redis.call('XADD', ready, '*', 'id', id, 'job', job)
+end
+
+local function remove_ready(ready, place)
+  redis.call('XACK', ready, 'workers', place)
+  redis.call('XDEL', ready, place)
+  if redis.call('XLEN', ready) == 0 then redis.call('DEL', ready) end
+end
+
+local function has_chunks(snapshot, marker, count)
+  for chunk = 0, count - 1 do
+    if redis.call('HEXISTS', snapshot, marker .. ':' .. chunk) == 0 then return false end
+  end
+  return true
+end
+
+-- Keeps only the chunks of the snapshot that is in force.
+local function drop_other_chunks(snapshot)
+  local kept = redis.call('HGET', snapshot, 'marker')
+  for _, field in ipairs(redis.call('HKEYS', snapshot)) do
+    local owner = string.match(field, '^(.+):')
+    if owner and owner ~= kept then redis.call('HDEL', snapshot, field) end
+  end
 end
 
 -- Workers end every job within days. This only clears a queue that no node works any more.

@@ -3,18 +3,9 @@
 local snapshot, log = KEYS[1], KEYS[2]
 local marker, count = ARGV[1], tonumber(ARGV[2])
 
-local whole = #redis.call('XRANGE', log, marker, marker) == 1
-for chunk = 0, count - 1 do
-  whole = whole and redis.call('HEXISTS', snapshot, marker .. ':' .. chunk) == 1
-end
-if whole then
+if #redis.call('XRANGE', log, marker, marker) == 1 and has_chunks(snapshot, marker, count) then
   redis.call('HSET', snapshot, 'marker', marker, 'chunks', count)
   redis.call('XTRIM', log, 'MINID', marker)
 end
-
-local kept = redis.call('HGET', snapshot, 'marker')
-for _, field in ipairs(redis.call('HKEYS', snapshot)) do
-  local owner = string.match(field, '^(.+):')
-  if owner and owner ~= kept then redis.call('HDEL', snapshot, field) end
-end
+drop_other_chunks(snapshot)
 return 1

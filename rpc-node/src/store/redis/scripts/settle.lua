@@ -9,9 +9,7 @@ else
   -- Another worker may have settled it after its lease ran out.
   local entry = redis.call('XRANGE', ready, place, place)[1]
   if not entry or entry[2][2] ~= id then return 0 end
-  redis.call('XACK', ready, 'workers', place)
-  redis.call('XDEL', ready, place)
-  if redis.call('XLEN', ready) == 0 then redis.call('DEL', ready) end
+  remove_ready(ready, place)
 end
 
 if to == 'retry' then
