@@ -166,3 +166,50 @@ impl Retries {
             || (self.retried_ratio.get() > FLAKY_RATIO && now.saturating_sub(self.last_retried_success) < MEMORY)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::SeedableRng;
+
+    use super::*;
+
+    const DAY: Duration = Duration::from_secs(24 * 3600);
+
+    /// The waits between the tries of a queue's only job, until it is dead-lettered.
+    fn waits_until_dead(outcome: Outcome, min_age: Duration) -> Vec<Duration> {
+        let mut retries = Retries::new();
+        retries.policy.min_age = min_age;
+        let mut rng = SmallRng::seed_from_u64(0);
+        let mut so_far = Attempts::default();
+        let mut waits = Vec::new();
+        loop {
+            let age = waits.iter().sum();
+            retries.observe(age, outcome, so_far, age);
+            let Settlement::Retry { delay, attempts } = retries.settle(age, outcome, so_far, age, &mut rng) else {
+                return waits;
+            };
+            so_far = attempts;
+            waits.push(delay);
+        }
+    }
+
+    #[test]
+    fn a_job_that_fails_alone_is_retried_until_the_minimum_age() {
+        let error = Outcome::from_http(500, None);
+        assert_eq!(waits_until_dead(error, Duration::ZERO).len(), 4);
+
+        let waits = waits_until_dead(error, DAY);
+        let (last, earlier) = waits.split_last().unwrap();
+        let age_before_the_last: Duration = earlier.iter().sum();
+        assert!(age_before_the_last < DAY && age_before_the_last + *last >= DAY);
+        for (wait, doublings) in waits.iter().zip(0..) {
+            let longest = Duration::from_secs(2u64.saturating_pow(doublings).min(3600));
+            assert!((longest / 2..=longest).contains(wait), "{waits:?}");
+        }
+    }
+
+    #[test]
+    fn a_bad_message_dies_at_its_fifth_try_whatever_its_age() {
+        assert_eq!(waits_until_dead(Outcome::BadMessage, DAY).len(), 4);
+    }
+}
