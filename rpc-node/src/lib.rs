@@ -5,6 +5,8 @@
 
 mod feed;
 mod jobs;
+#[cfg(test)]
+mod layers;
 mod link;
 mod metrics;
 mod room;
