@@ -90,7 +90,15 @@ impl Feed {
         let visibility = Visibility::of(view);
         let entrants = &self.shown[visibility as usize].entrants;
         let entry = self.history.entries.back().expect("an entry has been recorded");
-        update(entry, visibility, session, |id| entrants.contains(&id))
+        let mut update = update(entry, visibility, session, |id| entrants.contains(&id));
+        if self.tallies.is_overdue() {
+            let tallies = self.tallies.votes_and_results(visibility, session, &self.history);
+            let lists = [&update.events[..], &tallies]
+                .into_iter()
+                .filter(|list| !list.is_empty());
+            update.events = lists.collect_vec().join(&b',').into();
+        }
+        update
     }
 
     pub(crate) fn react(&mut self, kind: Reaction) {

@@ -9,7 +9,7 @@ use plenum_api::{PollId, QuestionId, Reaction, json};
 use super::history::History;
 use crate::session::{Change, Session, Visibility};
 
-/// Longer than any node waits before it sends a tally.
+/// No entry is sent without the tallies of those that are this much older, so only later ones need repeating.
 const REPEAT_MS: i64 = 2000;
 
 #[derive(Debug, Default)]
@@ -20,6 +20,10 @@ pub(super) struct Tallies {
     answered_ms: BTreeMap<PollId, i64>,
     /// What changed from then on is to be sent again.
     repeat_from_ms: Option<i64>,
+    /// The time of the oldest entry whose tallies have not been sent.
+    unsent_from_ms: Option<i64>,
+    /// Whether they must go with the last entry, as when a room catches up after an outage.
+    is_overdue: bool,
     reactions: BTreeMap<Reaction, u32>,
     /// The audience that every stream has been sent.
     announced: Option<Audience>,
@@ -34,9 +38,16 @@ impl Tallies {
                     self.polls.insert(id);
                     self.answered_ms.insert(id, at_ms);
                 }
-                _ => {}
+                _ => continue,
             }
+            self.unsent_from_ms.get_or_insert(at_ms);
         }
+        let overdue = self.unsent_from_ms.take_if(|from_ms| *from_ms < at_ms - REPEAT_MS);
+        self.is_overdue = overdue.is_some();
+    }
+
+    pub(super) fn is_overdue(&self) -> bool {
+        self.is_overdue
     }
 
     /// Another node may send its clients this entry before a tally that this node sent earlier. One of them who
@@ -69,6 +80,14 @@ impl Tallies {
         history: &History,
         audience: Audience,
     ) -> Vec<u8> {
+        let mut list = self.votes_and_results(visibility, session, history);
+        if self.announced != Some(audience) {
+            Event::Audience(audience).append_to(&mut list);
+        }
+        list
+    }
+
+    pub(super) fn votes_and_results(&self, visibility: Visibility, session: &Session, history: &History) -> Vec<u8> {
         let from_ms = self.repeat_from_ms.unwrap_or(i64::MAX);
         let voted = self.votes.iter().copied().chain(history.voted_since(from_ms));
         let mut list = votes(voted, visibility, session);
@@ -79,9 +98,6 @@ impl Tallies {
             {
                 Event::Poll { poll }.append_to(&mut list);
             }
-        }
-        if self.announced != Some(audience) {
-            Event::Audience(audience).append_to(&mut list);
         }
         list
     }

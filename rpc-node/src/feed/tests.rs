@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use plenum_api::views::Audience;
 use plenum_api::{Cursor, PollStatus, QuestionId, Role, Screen, Status, View, json};
+use plenum_proto::command::Action;
 use plenum_proto::link::Update;
 use rand::RngExt;
 
@@ -165,6 +166,33 @@ fn a_snapshot_and_the_later_events_equal_the_logs_state_and_leak_nothing() {
             assert_fit_for_the_audience(&update.events, &public_texts(session, &[]), seed);
         }
         assert_own_parts_leak_nothing(&mut feed, session, seed);
+    }
+}
+
+/// One node sent the tally at once. The other got both entries together, and its client left before the next tick.
+#[test]
+fn a_client_that_changes_nodes_between_an_entry_and_its_tick_misses_no_tally() {
+    for gap_ms in [0, 1999, 2000, 2001, 60_000] {
+        let mut bench = Bench::new(1, &[]);
+        bench.staff("", ask("First"));
+        let [mut prompt, mut late] = [(); 2].map(|()| Feed::new(bench.session.tail));
+        let view = View::Participant;
+        let mut screen = snapshot(&mut late, view, &bench.session);
+        let mut tick = None;
+        for (later_ms, action) in [(0, Action::Vote(true)), (gap_ms, ask("Second"))] {
+            bench.now_ms += later_ms;
+            let recorder = commit(&mut bench, &[Request::new(participant(0), "1", action)]);
+            let session = &bench.session;
+            for feed in [&mut prompt, &mut late] {
+                feed.allow_for_other_nodes(session);
+                feed.record(&recorder, session);
+            }
+            fold(&mut screen, &late.latest(view, session));
+            tick = prompt.tallies(view, session, audience(session));
+            prompt.clear_tallies(session, audience(session));
+        }
+        fold(&mut screen, &tick.unwrap());
+        assert_eq!(difference(&screen, view, &bench.session), None, "{gap_ms} ms apart");
     }
 }
 
