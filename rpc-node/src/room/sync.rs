@@ -14,7 +14,6 @@ const REPLAYABLE_ENTRIES: usize = 2048;
 
 impl Room {
     pub(super) fn catch_up(&mut self) -> StoreRequest {
-        self.waiting.bell = false;
         if !self.session.exists() {
             return self.load();
         }
@@ -104,6 +103,8 @@ impl Room {
 
     pub(super) fn confirm(&mut self, other_nodes: OtherNodes, now: Now) {
         self.freshness = Freshness::Confirmed { at: now.instant };
+        // Bells come only between turns, so what the store has just said is later than any.
+        self.waiting.bell = false;
         self.viewers.note_other_nodes(other_nodes);
     }
 

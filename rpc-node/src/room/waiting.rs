@@ -15,7 +15,7 @@ pub(super) struct Waiting {
     pub(super) verdicts: Vec<(QuestionId, Verdict)>,
     /// An erasure that the store has been asked for, and has not confirmed.
     pub(super) erasure: Option<Call>,
-    /// Whether a bell has rung since the room last read.
+    /// Whether a bell has rung since the store last confirmed the room, or failed.
     pub(super) bell: bool,
     /// No entry is drafted before then, so that a rival node can write.
     pub(super) yielding_until: Option<Instant>,
