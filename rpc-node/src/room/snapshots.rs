@@ -11,7 +11,7 @@ const SMALLEST_LOG: usize = 256 << 10;
 /// What reading one more entry costs, in bytes' worth.
 const ENTRY_COST: usize = 128;
 /// A snapshot is of the state this long ago, so that a node which takes the session over can still replay the recent
-/// entries to its streams.
+/// entries to its streams, and repeat their tallies.
 const LAG: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
