@@ -25,7 +25,7 @@ export const launchBrowser = () => chromium.launch(launchOptions());
 
 /**
  * A browser and a server for one test file. After each test its pages are closed, and the test fails if one of them
- * threw or broke the content security policy.
+ * threw, broke the content security policy, or sent a field that the server does not know.
  */
 export function useStage(serverOptions) {
   let contexts = [];
@@ -39,6 +39,10 @@ export function useStage(serverOptions) {
       context.setDefaultTimeout(PATIENCE_MS);
       context.on("weberror", (fault) => faults.push(fault.error().stack));
       context.on("console", (message) => /Content Security Policy/.test(message.text()) && faults.push(message.text()));
+      context.on("response", async (response) => {
+        const problem = response.status() === 422 ? await response.text().catch(() => "") : "";
+        if (/unknown field/i.test(problem)) faults.push(problem);
+      });
       const page = await context.newPage();
       await prepare?.(page);
       await page.goto(url);

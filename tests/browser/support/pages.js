@@ -47,6 +47,25 @@ export async function fromMenu(page, text, item) {
   await press(page.getByRole("dialog"), item);
 }
 
+/** Lets `rival` act while the page's next write is on its way. */
+export async function beatenBy(page, rival) {
+  let beaten = false;
+  await page.route("**/v1/sessions/**", async (route) => {
+    if (!beaten && route.request().method() !== "GET") {
+      beaten = true;
+      await rival();
+    }
+    await route.fallback();
+  });
+}
+
+/** The bodies that the page sends to this route from now on. */
+export function bodiesSentTo(page, route) {
+  const bodies = [];
+  page.on("request", (request) => request.url().endsWith(route) && bodies.push(request.postDataJSON()));
+  return bodies;
+}
+
 export const createUrl = (base) => `${base}create#key=${API_KEY}`;
 
 /** Fills in the rest of the create page, and gives the new session's code. */

@@ -17,9 +17,9 @@ export const state = (...questions) => ({
   audience: { active: 0, joined: 0 },
 });
 
-export const problem = (status, code, headers) =>
+export const problem = (status, code, headers, more) =>
   Response.json(
-    { code, detail: code },
+    { code, detail: code, ...more },
     { status, headers: { "content-type": "application/problem+json", ...headers } },
   );
 
@@ -84,7 +84,7 @@ export function newRig({ seed = 1, ...options } = {}) {
       return () => timers.delete(timer);
     },
     fetch(url, init) {
-      const request = { path: url.pathname, at: rig.now, ...init };
+      const request = { path: url.pathname, at: rig.now, ...init, headers: new Headers(init.headers) };
       rig.requests.push(request);
       const aborted = new Promise((_, reject) =>
         init.signal.addEventListener("abort", () => reject(init.signal.reason)),

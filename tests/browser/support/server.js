@@ -32,10 +32,10 @@ export function launch(command, args, options) {
   return { child, stop: () => (kill(), exited) };
 }
 
-async function run(listen, flags) {
+async function run(listen, flags, apiKey) {
   const args = ["--listen", listen, "--admin-listen", "127.0.0.1:0", "--log-format", "json", ...flags];
   const { child, stop } = launch(BINARY, args, {
-    env: { ...process.env, ...SECRETS },
+    env: { ...process.env, ...SECRETS, PLENUM_API_KEY: apiKey },
     stdio: ["ignore", "ignore", "pipe"],
   });
   const log = [];
@@ -50,9 +50,9 @@ async function run(listen, flags) {
 }
 
 /** With `durable`, it keeps its sessions on disk, and `start` brings it back on the same port after `stop`. */
-export async function startServer({ host = "127.0.0.1", durable = false, flags = [] } = {}) {
+export async function startServer({ host = "127.0.0.1", durable = false, flags = [], apiKey = API_KEY } = {}) {
   const allFlags = [...(durable ? ["--data-dir", scratchFolder()] : ["--in-memory"]), ...flags];
-  let running = await run(`${host}:0`, allFlags);
+  let running = await run(`${host}:0`, allFlags, apiKey);
   const { port } = running;
   const url = `http://127.0.0.1:${port}/`;
   const client = new Plenum({ url });
@@ -60,7 +60,7 @@ export async function startServer({ host = "127.0.0.1", durable = false, flags =
     port,
     url,
     stop: () => running.stop(),
-    start: async () => void (running = await run(`${host}:${port}`, allFlags)),
+    start: async () => void (running = await run(`${host}:${port}`, allFlags, apiKey)),
     session: (options) => createSession(client, url, options),
   };
 }
@@ -103,6 +103,29 @@ export async function flood({ owner }, count) {
     }
   }
   await Promise.all(Array.from({ length: 16 }, asker));
+}
+
+/** Has 800 people join as fast as they can, which the server takes for a surge. */
+export async function surge({ participant }) {
+  const joinInTurn = async () => {
+    const people = [];
+    while (people.length < 25) people.push(await participant());
+    return people;
+  };
+  return (await Promise.all(Array.from({ length: 32 }, joinInTurn))).flat();
+}
+
+/** Flags under which `useUpGuesses` leaves none for a minute. */
+export const FEW_GUESSES = ["--wrong-guesses", "2", "--wrong-guesses-per-minute", "1"];
+
+/** Sends a wrong request until the server asks for proof of work. */
+export async function useUpGuesses({ url }, path, body, key) {
+  const headers = { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }) };
+  for (let guesses = 0; guesses < 10; guesses++) {
+    const response = await fetch(url + path, { method: "POST", headers, body: JSON.stringify(body) });
+    if ((await response.json()).challenge) return;
+  }
+  throw new Error("The server set no challenge.");
 }
 
 async function waitOutLimit(error) {

@@ -1,16 +1,19 @@
 // Requests, their errors, and retries under one idempotency key.
-/** @import { Environment, ErrorCode, RetryOptions } from "./types.js" */
+/** @import { Challenge, Environment, ErrorCode, RetryOptions } from "./types.js" */
 import { backoff } from "./backoff.js";
+import { isFeasible, solve } from "./proof.js";
 
 const ANSWER_WITHIN_MS = 15_000;
+/** A guesser at the same address may use up what a proof allows, so one may not be enough. */
+const MOST_PROOFS = 8;
 
 export class PlenumError extends Error {
   /**
    * @param {ErrorCode | "network"} code `network` when Plenum itself did not answer
    * @param {string} message a sentence fit to show
-   * @param {{ status?: number, retry?: boolean, retryAfterMs?: number }} [details]
+   * @param {{ status?: number, retry?: boolean, retryAfterMs?: number, challenge?: Challenge }} [details]
    */
-  constructor(code, message, { status = 0, retry = false, retryAfterMs = 0 } = {}) {
+  constructor(code, message, { status = 0, retry = false, retryAfterMs = 0, challenge } = {}) {
     super(message);
     this.name = "PlenumError";
     this.code = code;
@@ -18,6 +21,7 @@ export class PlenumError extends Error {
     /** Whether the same request may succeed later. */
     this.retry = retry;
     this.retryAfterMs = retryAfterMs;
+    this.challenge = challenge;
   }
 }
 
@@ -41,9 +45,10 @@ export async function expectSuccess(response) {
   if (response.ok) return;
   const { status, headers } = response;
   if (!headers.get("content-type")?.includes("problem+json")) throw asError();
-  const { code, detail } = await response.json();
+  const { code, detail, challenge } = await response.json();
   const retryAfterMs = 1000 * Number(headers.get("retry-after")) || 0;
-  throw new PlenumError(code, detail, { status, retry: status >= 500 || [408, 429].includes(status), retryAfterMs });
+  const retry = status >= 500 || [408, 429].includes(status);
+  throw new PlenumError(code, detail, { status, retry, retryAfterMs, challenge });
 }
 
 /**
@@ -54,13 +59,16 @@ export async function expectSuccess(response) {
  * @param {RetryOptions & { token?: string, body?: unknown, blob?: boolean }} options
  * @returns {Promise<any>}
  */
-export async function request(env, method, path, { token, body, blob, key, retries = 4, onRetry, signal }) {
+export async function request(env, method, path, options) {
+  const { token, body, blob, key, retries = 4, onRetry, onChallenge, signal } = options;
   const headers = new Headers();
   if (token) headers.set("authorization", `Bearer ${encodeToken(token)}`);
   if (body) headers.set("content-type", "application/json");
   if (method !== "GET") headers.set("idempotency-key", key ?? newKey());
 
-  for (let failures = 0; ; failures++) {
+  let failures = 0;
+  let proofs = 0;
+  for (;;) {
     signal?.throwIfAborted();
     const attempt = new AbortController();
     const abort = () => attempt.abort();
@@ -81,10 +89,15 @@ export async function request(env, method, path, { token, body, blob, key, retri
       signal?.removeEventListener("abort", abort);
     }
     signal?.throwIfAborted();
+    if (error.challenge && isFeasible(error.challenge) && proofs++ < MOST_PROOFS) {
+      onChallenge?.();
+      headers.set("plenum-proof", await solve(error.challenge, signal));
+      continue;
+    }
     // A 429 has a known outcome, and the person should hear of it.
     if (!error.retry || error.status === 429 || failures >= retries) throw error;
     onRetry?.(error);
-    await pause(env, backoff(env, failures, error.retryAfterMs), signal);
+    await pause(env, backoff(env, failures++, error.retryAfterMs), signal);
   }
 }
 

@@ -53,9 +53,9 @@ export class Plenum {
 
   /**
    * Joins by code or invite. A `token` from an earlier visit keeps that identity.
-   * @type {(entry: T.Join, token?: string) => Promise<T.Joined>}
+   * @type {(entry: T.Join, token?: string, options?: T.RetryOptions) => Promise<T.Joined>}
    */
-  join = (entry, token) => request(this.#env, "POST", "v1/join", { token, body: entry });
+  join = (entry, token, options) => request(this.#env, "POST", "v1/join", { ...options, token, body: entry });
 
   /** @type {(id: string, token: string) => SessionClient} */
   session = (id, token) => new SessionClient(this.#network, id, token);

@@ -19,6 +19,7 @@ export interface components {
         };
         AudienceHistory: {
             samples: components["schemas"]["AudienceSample"][];
+            surge: components["schemas"]["Surge"] | null;
         };
         AudienceSample: {
             /** Format: int32 */
@@ -29,10 +30,22 @@ export interface components {
         };
         Bulk: {
             action: components["schemas"]["BulkAction"];
+            expect?: components["schemas"]["ExpectedQuestion"] | null;
             ids: string[];
         };
         /** @enum {string} */
-        BulkAction: "pending" | "visible" | "answered" | "hidden" | "delete";
+        BulkAction: "pending" | "visible" | "answered" | "hidden" | "delete" | "restore";
+        /** @description Find `count` rising numbers N for which the SHA-256 of `TOKEN:N` starts with `bits` zero bits. */
+        Challenge: {
+            /** Format: int32 */
+            bits: number;
+            /**
+             * Format: int32
+             * @description Many small searches take a more even time than one large one.
+             */
+            count: number;
+            token: string;
+        };
         Changed: {
             /** Format: int64 */
             changed: number;
@@ -52,6 +65,7 @@ export interface components {
             type: "ping";
         };
         Configure: {
+            expect?: components["schemas"]["ExpectedSession"] | null;
             locked?: boolean | null;
             moderation?: boolean | null;
             /** @description An empty one removes the passcode. */
@@ -69,7 +83,7 @@ export interface components {
             title: string;
             /**
              * Format: int32
-             * @description How long the session outlives its last change: 1 second to 90 days.
+             * @description How long the session outlives its last change: 1 second to 400 days.
              */
             ttl_seconds?: number | null;
         };
@@ -87,6 +101,8 @@ export interface components {
             body: string;
             created_at: components["schemas"]["Time"];
             id: string;
+            /** @description The status or cause of its last try. */
+            last_failure: string;
             session_id: components["schemas"]["SessionId"];
         };
         DeadLetters: {
@@ -96,13 +112,13 @@ export interface components {
          * @description The stable name of an error.
          * @enum {string}
          */
-        ErrorCode: "malformed" | "unauthorized" | "link_revoked" | "forbidden" | "origin_refused" | "passcode_required" | "wrong_passcode" | "joining_locked" | "muted" | "session_not_found" | "wrong_code" | "question_not_found" | "poll_not_found" | "link_not_found" | "not_found" | "method_not_allowed" | "request_timeout" | "session_ended" | "questions_paused" | "poll_closed" | "session_full" | "gone" | "too_large" | "invalid" | "key_reused" | "rate_limited" | "too_many_streams" | "overloaded" | "unavailable";
+        ErrorCode: "malformed" | "unauthorized" | "link_revoked" | "forbidden" | "origin_refused" | "passcode_required" | "wrong_passcode" | "joining_locked" | "muted" | "session_not_found" | "wrong_code" | "question_not_found" | "poll_not_found" | "link_not_found" | "not_found" | "method_not_allowed" | "request_timeout" | "session_ended" | "questions_paused" | "poll_closed" | "session_full" | "conflict" | "gone" | "too_large" | "invalid" | "key_reused" | "rate_limited" | "too_many_streams" | "overloaded" | "unavailable" | "session_damaged";
         Event: {
             question: components["schemas"]["Question"];
             /** @enum {string} */
             type: "question";
         } | {
-            id: components["schemas"]["Ordinal"];
+            id: components["schemas"]["QuestionId"];
             /** @enum {string} */
             type: "removed";
         } | {
@@ -123,7 +139,7 @@ export interface components {
             /** @enum {string} */
             type: "poll";
         } | {
-            id: components["schemas"]["Ordinal"];
+            id: components["schemas"]["PollId"];
             /** @enum {string} */
             type: "poll_removed";
         } | {
@@ -136,6 +152,27 @@ export interface components {
             /** @enum {string} */
             type: "mine";
         });
+        /** @description What a write expects of a poll. It gets a 409 if any of this is not so. */
+        ExpectedPoll: {
+            show_results?: boolean | null;
+            status?: components["schemas"]["PollStatus"] | null;
+        };
+        /** @description What a write expects of a question. It gets a 409 if any of this is not so. */
+        ExpectedQuestion: {
+            /** @description `null` expects none. */
+            reply?: string | null;
+            status?: components["schemas"]["Status"] | null;
+        };
+        /** @description What a write expects of the session. It gets a 409 if any of this is not so. */
+        ExpectedSession: {
+            /** @description `null` expects none. */
+            highlighted?: string | null;
+            locked?: boolean | null;
+            moderation?: boolean | null;
+            paused?: boolean | null;
+            show_count?: boolean | null;
+            title?: string | null;
+        };
         Exported: {
             polls: components["schemas"]["Poll"][];
             questions: components["schemas"]["Question"][];
@@ -182,20 +219,25 @@ export interface components {
         /** @description One participant's own part. */
         Mine: {
             answers?: {
-                [key: string]: number[];
+                [key: string]: components["schemas"]["OwnAnswer"];
             };
-            asked: components["schemas"]["Ordinal"][];
+            asked: components["schemas"]["QuestionId"][];
             merged?: {
-                [key: string]: components["schemas"]["Ordinal"];
+                [key: string]: components["schemas"]["QuestionId"];
             };
             muted?: boolean;
             pending: components["schemas"]["Question"][];
-            voted: components["schemas"]["Ordinal"][];
+            voted: components["schemas"]["QuestionId"][];
         };
         Moderate: {
+            expect?: components["schemas"]["ExpectedQuestion"] | null;
             /** @description An empty one removes the reply. */
             reply?: string | null;
             status?: components["schemas"]["Status"] | null;
+        };
+        Mutes: {
+            /** Format: int32 */
+            mutes: number;
         };
         NewSession: components["schemas"]["Invitation"] & {
             id: components["schemas"]["SessionId"];
@@ -204,10 +246,14 @@ export interface components {
             /** @description The owner's page. */
             url: string;
         };
-        /** @description A question's or a poll's number within its session, from 1, spelled in base 36. */
-        Ordinal: string;
+        NextQuestion: {
+            /** @description It must hold `highlighted`, so that a second press does not answer a second question. */
+            expect: components["schemas"]["ExpectedSession"];
+        };
+        /** @description One participant's answer to a poll. */
+        OwnAnswer: number[];
         Poll: {
-            id: components["schemas"]["Ordinal"];
+            id: components["schemas"]["PollId"];
             multiple: boolean;
             options: string[];
             prompt: string;
@@ -215,6 +261,7 @@ export interface components {
             show_results: boolean;
             status: components["schemas"]["PollStatus"];
         };
+        PollId: string;
         PollResults: {
             counts: number[];
             /** Format: int32 */
@@ -224,21 +271,38 @@ export interface components {
         PollStatus: "draft" | "open" | "closed";
         /** @description An error, as RFC 9457 describes. */
         Problem: {
+            challenge?: components["schemas"]["Challenge"];
             code: components["schemas"]["ErrorCode"];
             detail: string;
             /** Format: int32 */
             status: number;
             title: string;
         };
+        /** @description Give `since` or `from`. */
         Purge: {
-            /** Format: date-time */
-            since: string;
+            /** @description The first question to delete. */
+            from?: string | null;
+            /** @description Also remove those who joined from then on. */
+            joined?: boolean | null;
+            since?: components["schemas"]["Time"] | null;
+        };
+        Purged: {
+            /**
+             * Format: int32
+             * @description Questions deleted.
+             */
+            changed: number;
+            /**
+             * Format: int32
+             * @description Participants removed, if that was asked for.
+             */
+            removed?: number;
         };
         Question: {
             created_at: components["schemas"]["Time"];
-            id: components["schemas"]["Ordinal"];
+            id: components["schemas"]["QuestionId"];
             /** @description For staff: the question that took this duplicate's place. */
-            merged_into?: components["schemas"]["Ordinal"];
+            merged_into?: components["schemas"]["QuestionId"];
             /** @description For staff: its author was muted through this question. */
             muted?: boolean;
             name: string | null;
@@ -248,6 +312,7 @@ export interface components {
             /** Format: int32 */
             votes: number;
         };
+        QuestionId: string;
         QuestionPage: {
             next_page: string | null;
             questions: components["schemas"]["Question"][];
@@ -274,6 +339,11 @@ export interface components {
             mine: components["schemas"]["Mine"] | null;
             role: components["schemas"]["Role"];
             state: components["schemas"]["State"];
+        };
+        /** @enum {string} */
+        RestoreOutcome: "restored" | "exists" | "expired";
+        Restored: {
+            outcome: components["schemas"]["RestoreOutcome"];
         };
         /**
          * @description What a token may do.
@@ -313,7 +383,7 @@ export interface components {
             ended: boolean;
             expires_at: components["schemas"]["Time"];
             has_passcode: boolean;
-            highlighted: components["schemas"]["Ordinal"] | null;
+            highlighted: components["schemas"]["QuestionId"] | null;
             id: components["schemas"]["SessionId"];
             locked: boolean;
             moderation: boolean;
@@ -325,11 +395,15 @@ export interface components {
         };
         SessionCode: string;
         SessionId: string;
+        /** @description A page may be empty, and a session may be on two. */
+        SessionPage: {
+            next_page: string | null;
+            sessions: components["schemas"]["SessionId"][];
+        };
         /** @description All that a role may see of a session. */
         State: {
             audience: components["schemas"]["Audience"];
             polls: components["schemas"]["Poll"][];
-            /** @description Encoded beforehand, since many callers share it. */
             questions: components["schemas"]["Question"][];
             session: components["schemas"]["Session"];
         };
@@ -338,12 +412,26 @@ export interface components {
          * @enum {string}
          */
         Status: "pending" | "visible" | "answered" | "hidden";
+        /** @description The last time that many people joined quickly. */
+        Surge: {
+            /**
+             * Format: int32
+             * @description All who joined from then on.
+             */
+            joined: number;
+            since: components["schemas"]["Time"];
+        };
         /**
          * Format: date-time
          * @description A moment, written as RFC 3339.
          */
         Time: string;
+        Undo: {
+            /** @description The `Idempotency-Key` of the write to take back. */
+            key: string;
+        };
         UpdatePoll: {
+            expect?: components["schemas"]["ExpectedPoll"] | null;
             show_results?: boolean | null;
             status?: components["schemas"]["PollStatus"] | null;
         };

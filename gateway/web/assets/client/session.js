@@ -44,7 +44,7 @@ export class SessionClient {
   invite = (options) => this.#call("GET", "/invite", undefined, options);
   /** @type {(options?: T.RetryOptions) => Promise<Blob>} */
   qr = (options) => this.#call("GET", "/qr", undefined, { ...options, blob: true });
-  /** @type {() => Promise<{ samples: T.Sample[] }>} */
+  /** @type {() => Promise<T.AudienceHistory>} */
   audience = () => this.#call("GET", "/audience");
   /** @type {(format: "csv" | "json", table?: "polls") => Promise<Blob>} */
   export = (format, table) => this.#call("GET", `/export?${search({ format, table })}`, undefined, { blob: true });
@@ -68,24 +68,32 @@ export class SessionClient {
   };
   /** @type {(question: T.NewQuestion, options?: T.RetryOptions) => Promise<T.Question>} */
   ask = (question, options) => this.#call("POST", "/questions", question, options);
-  /** @type {(id: string, change: T.QuestionChange) => Promise<T.Question>} */
-  updateQuestion = (id, change) => this.#call("PATCH", `/questions/${id}`, change);
+  /** @type {(id: string) => Promise<T.Question>} */
+  question = (id) => this.#call("GET", `/questions/${id}`);
+  /** @type {(id: string, change: T.QuestionChange, options?: T.RetryOptions) => Promise<T.Question>} */
+  updateQuestion = (id, change, options) => this.#call("PATCH", `/questions/${id}`, change, options);
   /** @type {(id: string) => Promise<void>} */
   deleteQuestion = (id) => this.#call("DELETE", `/questions/${id}`);
   /** @type {(id: string, on?: boolean) => Promise<T.Question>} */
   vote = (id, on = true) => this.#call(toggle(on), `/questions/${id}/vote`);
-  /** @type {(id: string, on?: boolean) => Promise<void>} */
-  highlight = (id, on = true) => this.#call(toggle(on), `/questions/${id}/highlight`);
+  /** @type {(id: string, on?: boolean, options?: T.RetryOptions) => Promise<void>} */
+  highlight = (id, on = true, options) => this.#call(toggle(on), `/questions/${id}/highlight`, undefined, options);
+  /** @type {(highlighted: string | null, options?: T.RetryOptions) => Promise<T.Session>} */
+  next = (highlighted, options) => this.#call("POST", "/next", { expect: { highlighted } }, options);
   /** @type {(id: string, from: string[]) => Promise<T.Question>} */
   merge = (id, from) => this.#call("POST", `/questions/${id}/merge`, { from });
-  /** @type {(id: string, on?: boolean) => Promise<void>} */
-  mute = (id, on = true) => this.#call(toggle(on), `/questions/${id}/mute`);
+  /** @type {(id: string, on?: boolean, options?: T.RetryOptions) => Promise<void>} */
+  mute = (id, on = true, options) => this.#call(toggle(on), `/questions/${id}/mute`, undefined, options);
+  /** @type {() => Promise<T.Mutes>} */
+  mutes = () => this.#call("GET", "/mutes");
   /** @type {() => Promise<void>} */
   unmuteAll = () => this.#call("DELETE", "/mutes");
-  /** @type {(ids: string[], action: T.QuestionStatus | "delete") => Promise<{ changed: number }>} */
-  bulk = (ids, action) => this.#call("POST", "/bulk", { ids, action });
-  /** @type {(since: Date) => Promise<{ changed: number }>} */
-  purge = (since) => this.#call("POST", "/purge", { since });
+  /** @type {(ids: string[], action: T.BulkAction, options?: T.BulkOptions) => Promise<T.Changed>} */
+  bulk = (ids, action, { expect, ...options } = {}) => this.#call("POST", "/bulk", { ids, action, expect }, options);
+  /** @type {(flood: T.Purge | Date) => Promise<T.Purged>} */
+  purge = (flood) => this.#call("POST", "/purge", flood instanceof Date ? { since: flood } : flood);
+  /** @type {(key: string) => Promise<T.Changed>} */
+  undo = (key) => this.#call("POST", "/undo", { key });
 
   /** @type {(poll: T.NewPoll) => Promise<T.Poll>} */
   createPoll = (poll) => this.#call("POST", "/polls", poll);
@@ -113,7 +121,12 @@ export class SessionClient {
    */
   async #call(method, path, body, options) {
     const { id, token } = this;
-    const answer = await request(this.#network.env, method, sessionPath(id) + path, { ...options, token, body });
+    const sending = request(this.#network.env, method, sessionPath(id) + path, { ...options, token, body });
+    const answer = await sending.catch((error) => {
+      // A stream on a connection that has silently died would not hear of it.
+      if (error.status === 401) for (const stream of this.#streams) stream.refuse(error);
+      throw error;
+    });
     // A stream that polls would show one's own write only seconds later.
     if (method !== "GET" && path !== "/reactions") {
       for (const stream of this.#streams) if (stream.transport === "polling" && stream.status === "live") stream.wake();

@@ -58,6 +58,15 @@ export class Stream {
     else if (this.status !== "closed") this.#connect(0);
   }
 
+  /**
+   * Closes it because the server has refused its token for good.
+   * @param {PlenumError} error
+   */
+  refuse(error) {
+    this.error = error;
+    this.close();
+  }
+
   close() {
     this.#disconnect();
     this.status = "closed";
@@ -135,10 +144,7 @@ export class Stream {
         this.#apply(frame);
       },
       lost: (error) => {
-        if (!error.retry) {
-          this.error = error;
-          return this.close();
-        }
+        if (!error.retry) return this.refuse(error);
         // When a transport that has worked fails, the server is the likelier cause than something in the way.
         const trusted = transport.name === this.transport && redialer.failures < TRUSTED_FOR_FAILURES;
         const blocked = error.code === "network" && !heard && !trusted;

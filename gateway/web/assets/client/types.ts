@@ -26,9 +26,18 @@ export type Joined = Schemas["Joined"];
 export type View = Schemas["Reading"];
 export type SessionChange = Schemas["Configure"];
 export type Sample = Schemas["AudienceSample"];
+export type Surge = Schemas["Surge"];
+export type AudienceHistory = Schemas["AudienceHistory"];
 export type QuestionPage = Schemas["QuestionPage"];
 export type NewQuestion = Schemas["Ask"];
 export type QuestionChange = Schemas["Moderate"];
+export type ExpectedQuestion = Schemas["ExpectedQuestion"];
+export type BulkAction = Schemas["BulkAction"];
+export type Changed = Schemas["Changed"];
+export type Purge = Schemas["Purge"];
+export type Purged = Schemas["Purged"];
+export type Mutes = Schemas["Mutes"];
+export type Challenge = Schemas["Challenge"];
 export type NewPoll = Schemas["CreatePoll"];
 export type PollChange = Schemas["UpdatePoll"];
 
@@ -57,12 +66,18 @@ export interface Options {
 export type Environment = Required<Options>;
 
 export interface RetryOptions {
-  /** The idempotency key. Pass one to repeat a write safely after a reload. */
+  /** The idempotency key. Pass one to repeat a write safely after a reload, or to undo it. */
   key?: string;
   /** How often to repeat a request whose outcome is unknown: 4 by default, and `Infinity` is allowed. */
   retries?: number;
   onRetry?: (error: PlenumError) => void;
+  /** Called as a proof of work begins, which takes a phone a few seconds. */
+  onChallenge?: () => void;
   signal?: AbortSignal;
+}
+
+export interface BulkOptions extends RetryOptions {
+  expect?: ExpectedQuestion;
 }
 
 export type Update = Extract<ServerFrame, { type: "snapshot" | "events" }>;
