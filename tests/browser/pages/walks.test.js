@@ -91,8 +91,6 @@ test("a keynote crew: a projector, a moderator on a phone, a poll and a flood", 
   await press(host, "Close poll");
   await see(fan, "Final results");
 
-  // Questions are timed to the second, and the flood must begin in a later one.
-  await host.waitForTimeout(1_000);
   for (const text of ["spam one", "spam two"]) await ask(troll, text);
   await ui.fromMenu(moderator, "spam one", "Mute author");
   await see(troll, "A moderator has muted you");

@@ -1,35 +1,39 @@
 // The audience over time: the server's sample for each minute, then what this page has seen since.
-/** @import { Audience } from "../client/types.js" */
+/** @import { Audience, Sample } from "../client/types.js" */
+/** @import { History } from "./history.js" */
 /** @import { Desk } from "./main.js" */
 import { $, h, patch, svg } from "../ui/dom.js";
 import { clockTime, dateAndTime, number } from "../ui/text.js";
 
 const [WIDTH, HEIGHT] = [300, 64];
-const FETCH_EVERY_MS = 60_000;
+const MINUTE_MS = 60_000;
 const SAMPLE_EVERY_MS = 2_000;
 const FINE_FOR_MS = 3_600_000;
 const DAY_MS = 86_400_000;
 
 /** @typedef {Audience & { time: number }} Point */
 
-/** @param {Desk} desk */
-export function startChart({ api, stream, state, redraw }) {
+/** @type {(desk: Desk, history: History) => () => void} */
+export function startChart({ state }, history) {
   /** @type {Point[]} */
   let points = [];
+  /** @type {Sample[]} */
+  let adopted = [];
 
-  async function fetchHistory() {
-    if (stream.status === "closed") return;
-    setTimeout(fetchHistory, FETCH_EVERY_MS);
-    const { samples } = await api.audience().catch(() => ({ samples: [] }));
-    if (samples.length === 0) return;
-    const history = samples.map(({ at, ...counts }) => ({ ...counts, time: Date.parse(at) }));
-    const after = Math.max(history[history.length - 1].time, Date.now() - FINE_FOR_MS);
-    points = [...history, ...points.filter(({ time }) => time > after)];
-    redraw();
+  /** @param {Sample[]} samples */
+  function adopt(samples) {
+    adopted = samples;
+    // A sample covers the minute that follows its time, so drawn there it would show a surge before it came.
+    const stored = samples
+      .map(({ at, ...counts }) => ({ ...counts, time: Date.parse(at) + MINUTE_MS }))
+      .filter(({ time }) => time <= Date.now());
+    if (stored.length === 0) return;
+    const after = Math.max(stored[stored.length - 1].time, Date.now() - FINE_FOR_MS);
+    points = [...stored, ...points.filter(({ time }) => time > after)];
   }
-  fetchHistory();
 
   return () => {
+    if (history.latest.samples !== adopted) adopt(history.latest.samples);
     const now = { ...state().audience, time: Date.now() };
     if (now.time - (points.at(-1)?.time ?? 0) >= SAMPLE_EVERY_MS) points.push(now);
     drawChart([...points, now]);

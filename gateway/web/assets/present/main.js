@@ -22,6 +22,7 @@ import { startPolls } from "./polls.js";
 import { startQuestions } from "./questions.js";
 import { startRoom } from "./room.js";
 import { startSettings } from "./settings.js";
+import { undoing } from "./undo.js";
 
 /**
  * What each part of the page works with.
@@ -32,6 +33,7 @@ import { startSettings } from "./settings.js";
  * @property {boolean} owner
  * @property {string} joinUrl
  * @property {() => void} redraw
+ * @property {ReturnType<typeof undoing>} undo
  */
 
 const newSession = () => h("a", { class: "button primary", href: "create" }, "Create a session");
@@ -56,6 +58,7 @@ async function present(api) {
     stream,
     redraw,
     joinUrl,
+    undo: undoing(api, () => questions.list.resort()),
     owner: role === "owner",
     state: () => /** @type {LiveState} */ (stream.state),
   };

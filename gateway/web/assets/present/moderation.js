@@ -1,19 +1,19 @@
 // What staff can do to questions, whether by button, bulk bar or key.
-/** @import { Question, QuestionStatus } from "../client/types.js" */
+/** @import { BulkAction, Changed, Question, QuestionStatus } from "../client/types.js" */
 /** @import { LiveList } from "../ui/list.js" */
 /** @import { Desk } from "./main.js" */
-import { byVotes } from "../client/index.js";
 import { openDialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
-import { attempt, toast } from "../ui/feedback.js";
-import { MOST_CHARACTERS, plural } from "../ui/text.js";
+import { attempt, reason, toast } from "../ui/feedback.js";
+import { plural } from "../ui/text.js";
 import { userText } from "../ui/widgets.js";
 import { mergeChosen, mergeSimilar } from "./merge.js";
+import { openReply } from "./reply.js";
 
 const BULK_LIMIT = 1_000;
 
 /** @typedef {ReturnType<typeof moderation>} Moderation */
-/** @typedef {{ label: string, icon: import("../ui/icons.js").Icon, to: QuestionStatus, done: string }} Move */
+/** @typedef {{ label: string, icon: import("../ui/icons.js").Icon, to: BulkAction, done: string }} Move */
 
 /** @type {Move} */
 const HIDE = { label: "Hide", icon: "hide", to: "hidden", done: "hidden" };
@@ -23,59 +23,63 @@ export const MOVES = {
   pending: [{ label: "Approve", icon: "check", to: "visible", done: "approved" }, HIDE],
   visible: [{ label: "Answered", icon: "check", to: "answered", done: "marked as answered" }, HIDE],
   answered: [{ label: "Reopen", icon: "undo", to: "visible", done: "reopened" }, HIDE],
-  hidden: [{ label: "Restore", icon: "undo", to: "visible", done: "restored" }],
+  hidden: [{ label: "Restore", icon: "undo", to: "restore", done: "restored" }],
 };
 
+/** @type {(count: number) => string} */
+const counted = (count) => (count === 1 ? "Question" : plural(count, "question"));
+
 /**
+ * Each action takes questions as they were drawn, so that the server refuses one made on an outdated view.
  * @param {Desk} desk
  * @param {LiveList<Question>} list
  */
-export function moderation(desk, list) {
-  const { api, state } = desk;
-  /** @type {(() => Promise<unknown>) | undefined} */
-  let lastUndo;
-
-  /** @type {(questions: Question[], action: QuestionStatus | "delete") => Promise<void>} */
-  async function bulk(questions, action) {
+export function moderation({ api, state, undo }, list) {
+  /** @type {(questions: Question[], done: string, send: (ids: string[]) => Promise<Changed>) => Promise<number>} */
+  async function inParts(questions, done, send) {
     const ids = questions.map(({ id }) => id);
     list.dismiss(ids);
-    for (let start = 0; start < ids.length; start += BULK_LIMIT)
-      await api.bulk(ids.slice(start, start + BULK_LIMIT), action);
+    let changed = 0;
+    try {
+      for (let start = 0; start < ids.length; start += BULK_LIMIT) {
+        changed += (await send(ids.slice(start, start + BULK_LIMIT))).changed;
+      }
+    } catch (error) {
+      if (!changed) throw error;
+      throw new Error(`Only ${plural(changed, "question")} ${done}. ${reason(error)}`, { cause: error });
+    }
+    return changed;
   }
 
-  /** @param {Question[]} questions */
-  const counted = ({ length }) => (length === 1 ? "Question" : plural(length, "question"));
-  const highlighted = () => state().questions.get(state().session.highlighted ?? "");
+  /** @type {(questions: Question[], status: QuestionStatus, move: Move) => Promise<boolean>} */
+  const move = (questions, status, { to, done }) =>
+    attempt(
+      undo.undoable(async (write) => {
+        const changed = await inParts(questions, done, (ids) =>
+          write(({ key }) => api.bulk(ids, to, { key, expect: { status } })),
+        );
+        return `${counted(changed)} ${done}.${changed < questions.length ? " Merged ones stay merged." : ""}`;
+      }),
+    );
 
-  async function undo() {
-    const run = lastUndo;
-    lastUndo = undefined;
-    if (!run || !(await attempt(run()))) return;
-    toast("Undone.");
-    list.resort();
-  }
+  /** @type {(question: Question, on: boolean) => Promise<boolean>} */
+  const highlight = ({ id }, on) =>
+    attempt(
+      undo.undoable(async (write) => {
+        await write((options) => api.highlight(id, on, options));
+        return on ? "Question highlighted." : "The question is no longer highlighted.";
+      }),
+    );
 
-  /** @type {(questions: Question[], move: Move) => Promise<boolean>} The questions share one status. */
-  async function move(questions, { to, done }) {
-    if (!(await attempt(bulk(questions, to)))) return false;
-    lastUndo = () => bulk(questions, questions[0].status);
-    toast(`${counted(questions)} ${done}.`, { label: "Undo", run: undo });
-    return true;
-  }
-
-  /** @param {Question} question */
-  const highlight = ({ id }) => attempt(api.highlight(id, state().session.highlighted !== id));
-
-  /** Marks the highlighted question as answered, and highlights the most voted of the rest. */
-  async function next() {
-    const current = highlighted();
-    const [top] = [...state().questions.values()]
-      .filter((other) => other.status === "visible" && other !== current)
-      .sort(byVotes);
-    if (current?.status === "visible" && !(await move([current], MOVES.visible[0]))) return;
-    if (top) await attempt(api.highlight(top.id));
-    else if (current) await attempt(api.highlight(current.id, false));
-  }
+  /** @param {string | null} onStage */
+  const next = (onStage) =>
+    attempt(
+      undo.undoable(async (write) => {
+        const { highlighted } = await write((options) => api.next(onStage, options));
+        if (!onStage) return "The top question is highlighted.";
+        return `Question marked as answered.${highlighted ? "" : " That was the last one."}`;
+      }),
+    );
 
   /** @param {Question[]} questions */
   function remove(questions) {
@@ -88,35 +92,33 @@ export function moderation(desk, list) {
       ],
       confirm: "Delete",
       danger: true,
-      submit: () => bulk(questions, "delete").then(() => toast(`${counted(questions)} deleted.`)),
+      async submit() {
+        const changed = await inParts(questions, "deleted", (ids) => api.bulk(ids, "delete"));
+        undo.forget();
+        toast(changed ? `${counted(changed)} deleted.` : `${one ? "It" : "They"} had been deleted already.`);
+      },
     });
   }
 
   /** @param {Question} question */
-  function reply({ id, text, reply }) {
-    openDialog({
-      title: "Reply in writing",
-      body: [
-        userText("p", "quote", text),
-        h("label", { class: "field" }, "Your reply", h("textarea", { name: "reply", rows: 4, dir: "auto" }, reply)),
-        h(
-          "p",
-          { class: "hint" },
-          `Up to ${MOST_CHARACTERS} characters, shown to all who can see the question. Empty it to remove it.`,
-        ),
-      ],
-      confirm: "Save reply",
-      submit: (values) => api.updateQuestion(id, { reply: String(values.get("reply")).replaceAll("\r\n", "\n") }),
-    });
-  }
+  const reply = (question) =>
+    openReply(api, question, (text, replaces) =>
+      undo.undoable(async (write) => {
+        await write((options) =>
+          api.updateQuestion(question.id, { reply: text, expect: { reply: replaces } }, options),
+        );
+        return text ? "Reply saved." : "Reply removed.";
+      }),
+    );
 
   /** @param {Question} question */
-  async function mute({ id, muted }) {
-    if (!(await attempt(api.mute(id, !muted)))) return;
-    if (muted) return toast("The author may ask again.");
-    lastUndo = () => api.mute(id, false);
-    toast("The author can no longer ask or react.", { label: "Undo", run: undo });
-  }
+  const mute = ({ id, muted }) =>
+    attempt(
+      undo.undoable(async (write) => {
+        await write((options) => api.mute(id, !muted, options));
+        return muted ? "The author may ask again." : "The author can no longer ask or react.";
+      }),
+    );
 
   /** @param {Question[]} questions one to find duplicates of, or several to merge */
   function merge(questions) {
@@ -124,11 +126,12 @@ export function moderation(desk, list) {
     const submit = async (id, from) => {
       list.dismiss(from);
       const { votes } = await api.merge(id, from);
+      undo.forget();
       toast(`Merged into one question with ${plural(votes, "vote")}.`);
     };
     if (questions.length > 1) mergeChosen(questions, submit);
     else mergeSimilar(questions[0], state(), submit);
   }
 
-  return { move, undo, highlight, highlighted, next, remove, reply, mute, merge };
+  return { move, highlight, next, remove, reply, mute, merge };
 }

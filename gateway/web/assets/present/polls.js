@@ -41,7 +41,7 @@ export function startPolls({ api, state }) {
     const { id, status, show_results } = poll;
     const { ended } = state().session;
     const about = { "aria-describedby": `prompt-${id}` };
-    const open = () => attempt(api.updatePoll(id, { status: "open" }).then(makeWay));
+    const open = () => attempt(api.updatePoll(id, { status: "open", expect: { status } }).then(makeWay));
     return h(
       "li",
       { class: "card poll", "data-key": id },
@@ -65,7 +65,7 @@ export function startPolls({ api, state }) {
         { class: "actions" },
         !ended &&
           (status === "open"
-            ? button("Close poll", () => attempt(api.updatePoll(id, { status: "closed" })), about)
+            ? button("Close poll", () => attempt(api.updatePoll(id, { status: "closed", expect: { status } })), about)
             : button(status === "draft" ? "Open poll" : "Reopen", open, {
                 ...about,
                 class: status === "draft" ? "button primary" : "button",

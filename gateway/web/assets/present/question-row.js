@@ -2,13 +2,13 @@
 /** @import { Question } from "../client/types.js" */
 /** @import { Desk } from "./main.js" */
 /** @import { Moderation } from "./moderation.js" */
-import { h } from "../ui/dom.js";
+import { h, singleClick } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 import { number } from "../ui/text.js";
 import { badge, button, byline, userText, writtenReply } from "../ui/widgets.js";
 import { openMenu } from "./menu.js";
 import { MOVES } from "./moderation.js";
-import { openPurge } from "./purge.js";
+import { purgeFrom } from "./purge.js";
 
 /** @type {(desk: Desk, act: Moderation, question: Question, tick: { checked: boolean, onchange(): void }) => HTMLElement} */
 export function questionRow(desk, act, question, tick) {
@@ -17,12 +17,15 @@ export function questionRow(desk, act, question, tick) {
   const about = { "aria-describedby": `text-${id}` };
 
   const moves = (merged_into ? [] : MOVES[status]).map((move) =>
-    // The second click of a double click would land on the row that has moved up.
-    button(move.label, (event) => event.detail > 1 || act.move([question], move), {
-      ...about,
-      icon: move.icon,
-      class: move.label === "Approve" ? "button soft" : "button quiet",
-    }),
+    button(
+      move.label,
+      singleClick(() => act.move([question], status, move)),
+      {
+        ...about,
+        icon: move.icon,
+        class: move.label === "Approve" ? "button soft" : "button quiet",
+      },
+    ),
   );
   const highlight = {
     ...about,
@@ -42,7 +45,7 @@ export function questionRow(desk, act, question, tick) {
         label: "Delete this and all since",
         icon: "clock",
         danger: true,
-        run: () => openPurge(desk, Date.parse(question.created_at)),
+        run: () => purgeFrom(desk, question),
       },
     ]);
 
@@ -70,7 +73,12 @@ export function questionRow(desk, act, question, tick) {
       h(
         "div",
         { class: "actions" },
-        status === "visible" && button("Highlight", () => act.highlight(question), highlight),
+        status === "visible" &&
+          button(
+            "Highlight",
+            singleClick(() => act.highlight(question, !highlighted)),
+            highlight,
+          ),
         moves,
         h(
           "button",

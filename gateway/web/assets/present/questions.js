@@ -5,9 +5,10 @@ import { byAge, byNewest, byVotes } from "../client/index.js";
 import { $, field, h, patch } from "../ui/dom.js";
 import { LiveList } from "../ui/list.js";
 import { number, plural } from "../ui/text.js";
-import { badge, button, emptyState, userText } from "../ui/widgets.js";
+import { emptyState } from "../ui/widgets.js";
 import { keepComplete } from "./complete.js";
 import { moderation } from "./moderation.js";
+import { startOnStage } from "./on-stage.js";
 import { questionRow } from "./question-row.js";
 import { matcher } from "./search.js";
 import { drawSelection } from "./selection.js";
@@ -69,6 +70,7 @@ export function startQuestions(desk) {
       questionRow(desk, act, question, { checked: selected.has(question.id), onchange: () => toggle(question.id) }),
   });
   const act = moderation(desk, list);
+  const onStage = startOnStage(desk, act);
   const isComplete = keepComplete(desk);
 
   /** @param {QuestionStatus} status */
@@ -94,7 +96,7 @@ export function startQuestions(desk) {
     if (all) for (const id of list.order) selected.add(id);
     desk.redraw();
   };
-  startShortcuts(desk, { act, list, find, toggle, selected });
+  startShortcuts(desk, { act, list, find, toggle, selected, onStage });
 
   function draw() {
     const { questions, session } = desk.state();
@@ -113,7 +115,7 @@ export function startQuestions(desk) {
       $("tabs"),
       offered.map((status) => tabButton(status, groups[status].length)),
     );
-    drawOnStage();
+    onStage.draw();
     const shown = groups[tab].sort(ORDERS[orders.get(tab) ?? "top"]);
     list.show(shown);
     patch(
@@ -146,26 +148,6 @@ export function startQuestions(desk) {
     if (field("search").value.trim())
       return emptyState("search", "No matches here", "Try other words, or another tab.");
     return emptyState(status === "pending" ? "check" : "chat", ...TABS[status].empty);
-  }
-
-  function drawOnStage() {
-    const question = act.highlighted();
-    $("on-stage").hidden = !question;
-    if (!question) return patch($("on-stage"));
-    patch(
-      $("on-stage"),
-      h("div", {}, badge("warm", "Now answering", "star"), userText("p", "highlight-text", question.text)),
-      h(
-        "div",
-        { class: "actions" },
-        button("Next question", act.next, {
-          class: "button primary",
-          icon: "check",
-          title: "Marks this one answered, and highlights the top question",
-        }),
-        button("Clear", () => act.highlight(question)),
-      ),
-    );
   }
 
   return { list, draw };

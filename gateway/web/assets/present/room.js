@@ -5,15 +5,19 @@ import { attempt } from "../ui/feedback.js";
 import { floatCrowd } from "../ui/reactions.js";
 import { number } from "../ui/text.js";
 import { startChart } from "./chart.js";
+import { followHistory } from "./history.js";
+import { purgeRecent } from "./purge.js";
 import { copy, download } from "./share.js";
-import { openPurge } from "./purge.js";
+import { startSurge } from "./surge.js";
 
 /** @typedef {"moderation" | "paused" | "locked" | "show_count"} Switch */
 
 /** @param {Desk} desk */
 export function startRoom(desk) {
   const { api, stream, state, redraw } = desk;
-  const drawChart = startChart(desk);
+  const history = followHistory(desk);
+  const drawChart = startChart(desk, history);
+  const drawSurge = startSurge(desk, history);
   const switches = [...$("switches").querySelectorAll("input")];
   /** @type {Set<HTMLInputElement>} Switches that keep their new position until the stream has caught up. */
   const moving = new Set();
@@ -32,7 +36,7 @@ export function startRoom(desk) {
   });
   $("copy-invite").onclick = () => copy(desk.joinUrl);
   $("save-qr").onclick = () => attempt(api.qr().then((qr) => download(qr, state().session.title, "qr.svg")));
-  $("purge").onclick = () => openPurge(desk);
+  $("purge").onclick = () => purgeRecent(desk);
 
   return () => {
     const { session, audience } = state();
@@ -41,5 +45,6 @@ export function startRoom(desk) {
     $("passcode-note").hidden = !session.has_passcode;
     for (const input of switches) if (!moving.has(input)) input.checked = session[/** @type {Switch} */ (input.name)];
     drawChart();
+    drawSurge();
   };
 }

@@ -22,7 +22,7 @@ export function drawSelection({ state, redraw }, act, status, selected) {
   patch(
     bar,
     h("strong", {}, `${number(selected.size)} selected`),
-    MOVES[status].map((move) => button(move.label, () => act.move(questions(), move), { icon: move.icon })),
+    MOVES[status].map((move) => button(move.label, () => act.move(questions(), status, move), { icon: move.icon })),
     selected.size > 1 && status !== "hidden" && button("Merge", () => act.merge(questions()), { icon: "merge" }),
     button("Delete", () => act.remove(questions()), { icon: "trash", class: "button risky" }),
     button("Cancel", clear, { class: "button quiet" }),

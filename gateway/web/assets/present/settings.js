@@ -2,11 +2,12 @@
 /** @import { Desk } from "./main.js" */
 import { openDialog } from "../ui/dialog.js";
 import { $, h, patch } from "../ui/dom.js";
-import { attempt, toast } from "../ui/feedback.js";
+import { attempt } from "../ui/feedback.js";
 import { showNotice } from "../ui/page.js";
 import { forgetRecent } from "../ui/recents.js";
 import { plural } from "../ui/text.js";
 import { startLinks } from "./links.js";
+import { startMutes } from "./mutes.js";
 import { download } from "./share.js";
 
 /** @type {(label: string, attributes: Record<string, unknown>) => HTMLElement} */
@@ -22,6 +23,7 @@ const textField = (label, attributes) =>
 export function startSettings(desk) {
   const { api, stream, state } = desk;
   if (desk.owner) startLinks(desk);
+  const drawMutes = startMutes(desk);
 
   /** @type {(ending: string, format: "csv" | "json", table?: "polls") => () => unknown} */
   const exporter = (ending, format, table) => () =>
@@ -29,7 +31,6 @@ export function startSettings(desk) {
   $("export-questions").onclick = exporter("questions.csv", "csv");
   $("export-polls").onclick = exporter("polls.csv", "csv", "polls");
   $("export-json").onclick = exporter("export.json", "json");
-  $("unmute-all").onclick = () => attempt(api.unmuteAll().then(() => toast("Nobody is muted now.")));
 
   $("rename").onclick = () =>
     openDialog({
@@ -91,5 +92,6 @@ export function startSettings(desk) {
     patch($("title-now"), session.title);
     patch($("passcode-now"), session.has_passcode ? "Needed to join" : "None: the code is enough to join");
     $("end-setting").hidden = session.ended;
+    drawMutes();
   };
 }

@@ -1,8 +1,9 @@
 // Single-key shortcuts. They can be switched off, since speech input sets them off by accident.
-/** @import { Question, QuestionStatus } from "../client/types.js" */
+/** @import { BulkAction, Question } from "../client/types.js" */
 /** @import { LiveList } from "../ui/list.js" */
 /** @import { Desk } from "./main.js" */
 /** @import { Moderation } from "./moderation.js" */
+/** @import { OnStage } from "./on-stage.js" */
 import { openDialog } from "../ui/dialog.js";
 import { $, h, isComposing } from "../ui/dom.js";
 import { attempt } from "../ui/feedback.js";
@@ -19,8 +20,9 @@ const TYPING = "textarea, select, input:not([type=checkbox]), dialog *";
  * @param {(id: string) => Question | undefined} view.find
  * @param {(id: string) => void} view.toggle
  * @param {Set<string>} view.selected
+ * @param {OnStage} view.onStage
  */
-export function startShortcuts({ api, state }, { act, list, find, toggle, selected }) {
+export function startShortcuts({ api, state, undo }, { act, list, find, toggle, selected, onStage }) {
   /** @type {(run: (question: Question) => unknown) => () => unknown} */
   const onFocused = (run) => () => {
     const question = find(list.focused ?? "");
@@ -31,11 +33,12 @@ export function startShortcuts({ api, state }, { act, list, find, toggle, select
     const questions = [...(selected.size ? selected : [list.focused ?? ""])].flatMap((id) => find(id) ?? []);
     return questions.length && run(questions);
   };
-  /** @param {QuestionStatus} status */
-  const moveTo = (status) =>
+  /** @param {BulkAction[]} actions */
+  const moveTo = (...actions) =>
     onChosen((questions) => {
-      const move = MOVES[questions[0].status].find(({ to }) => to === status);
-      return move && act.move(questions, move);
+      const { status } = questions[0];
+      const move = MOVES[status].find(({ to }) => actions.includes(to));
+      return move && act.move(questions, status, move);
     });
   function nextTab() {
     const current = $("tabs").querySelector("[aria-pressed=true]");
@@ -46,12 +49,12 @@ export function startShortcuts({ api, state }, { act, list, find, toggle, select
   const shortcuts = {
     j: ["Down a question", () => list.moveFocus(1)],
     k: ["Up a question", () => list.moveFocus(-1)],
-    a: ["Approve or restore", moveTo("visible")],
-    h: ["Highlight", onFocused(act.highlight)],
+    a: ["Approve or restore", moveTo("visible", "restore")],
+    h: ["Highlight", onFocused((question) => act.highlight(question, question.id !== onStage.shown()))],
     d: ["Mark as answered", moveTo("answered")],
-    n: ["Answered, highlight the next", act.next],
+    n: ["Answered, highlight the next", onStage.next],
     x: ["Hide", moveTo("hidden")],
-    z: ["Undo", act.undo],
+    z: ["Undo", undo.undo],
     r: ["Reply", onFocused(act.reply)],
     s: ["Select", onFocused(({ id }) => toggle(id))],
     m: ["Merge or find duplicates", onChosen(act.merge)],

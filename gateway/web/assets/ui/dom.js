@@ -106,6 +106,12 @@ function update(old, fresh) {
   patch(old, [...fresh.childNodes]);
 }
 
+/**
+ * Ignores the second click of a double click, which would land on whatever the first has put there.
+ * @type {(run: () => unknown) => (event: MouseEvent) => unknown}
+ */
+export const singleClick = (run) => (event) => event.detail > 1 || run();
+
 export const prefersStillness = () => matchMedia("(prefers-reduced-motion: reduce)").matches;
 
 /**

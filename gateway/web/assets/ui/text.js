@@ -18,15 +18,30 @@ export const number = (count) => numbers.format(count);
 /** @type {(count: number, one: string, many?: string) => string} */
 export const plural = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
 
+/** @type {(count: number) => string} */
+export const people = (count) => plural(count, "person", "people");
+
 /** @type {(code: string) => string} */
 export const spacedCode = (code) => code.replace(/\d{3}(?=\d)/g, "$& ");
 
 /** @type {(time: string | number) => string} */
 export const clockTime = (time) => new Date(time).toLocaleTimeString([], { timeStyle: "short" });
 
-/** @type {(time: string | number) => string} */
-export const dateAndTime = (time) =>
-  new Date(time).toLocaleString([], { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
+/** @param {string | number} time */
+export function dateAndTime(time) {
+  const date = new Date(time);
+  const year = date.getFullYear() === new Date().getFullYear() ? undefined : "numeric";
+  return date.toLocaleString([], { year, month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
+}
+
+/**
+ * To the second if it was today, and otherwise with its date.
+ * @param {string} time
+ */
+export function exactTime(time) {
+  const date = new Date(time);
+  return date.toDateString() === new Date().toDateString() ? date.toLocaleTimeString() : dateAndTime(time);
+}
 
 /** @param {string} time */
 export function timeAgo(time) {
