@@ -6,6 +6,7 @@ import { LAPTOP, PHONE, useStage, WALL } from "../support/browser.js";
 import * as ui from "../support/pages.js";
 import { startRelay } from "../support/relay.js";
 import { allHands } from "../support/scene.js";
+import { surge } from "../support/server.js";
 
 const { press, see } = ui;
 const stage = useStage();
@@ -120,6 +121,17 @@ test("the presenter's page and its dialogs", async () => {
   await audit(page, "here now");
   await press(page, "Questions");
   await audit(page, "Asia");
+});
+
+test("a surge, its removal, and what the removed see", async () => {
+  const session = await stage.server.session();
+  await surge(session);
+  const [phone, host] = [await stage.audience(session), await stage.presenter(session)];
+  await audit(host, "If that was your audience");
+  await press(host, "Remove them");
+  await audit(host, "This removes");
+  await ui.confirm(host, "Remove them");
+  await audit(phone, "You were removed");
 });
 
 test("the projector", async (t) => {

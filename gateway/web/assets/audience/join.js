@@ -5,7 +5,8 @@ import { PlenumError } from "../client/index.js";
 import { onSubmit } from "../ui/dialog.js";
 import { $, field } from "../ui/dom.js";
 import { fragment, plenum, setFragment, showView } from "../ui/page.js";
-import { findRecent, recentLink, recents, saveRecent } from "../ui/recents.js";
+import { showingProof } from "../ui/proving.js";
+import { findRecent, forgetRecent, recentLink, recents, saveRecent } from "../ui/recents.js";
 import { spacedCode } from "../ui/text.js";
 
 const CODE_DIGITS = 9;
@@ -42,6 +43,16 @@ export function join() {
   });
 }
 
+/**
+ * Joins as a new person, by the invite or code that gave this seat.
+ * @param {Recent} seat
+ */
+export function joinAgain({ token, invite, code }) {
+  forgetRecent(token);
+  setFragment(invite ? { invite } : { code: code ?? "" });
+  location.reload();
+}
+
 /** @param {Join} entry */
 function earlierVisit({ invite, code }) {
   return recents().find(
@@ -53,9 +64,13 @@ function earlierVisit({ invite, code }) {
 async function enter(entry, passcode) {
   // Someone who typed the code before may scan the invite now, so the latest token is worth offering.
   const earlier = earlierVisit(entry) ?? recents().find(({ role }) => role === "participant");
-  const { session_id: id, token } = await plenum.join({ ...entry, passcode }, earlier?.token);
+  const { session_id: id, token } = await showingProof([$("join-status"), $("loading-status")], (options) =>
+    plenum.join({ ...entry, passcode }, earlier?.token, options),
+  );
+  // The server has judged a token that it was offered, and replaced it if its holder had been removed.
+  const kept = earlier?.id === id ? undefined : findRecent(id, "participant")?.token;
   /** @type {Recent} */
-  const seat = { id, role: "participant", token: findRecent(id, "participant")?.token ?? token, ...entry };
+  const seat = { id, role: "participant", token: kept ?? token, ...entry };
   saveRecent(seat);
   setFragment(/** @type {Record<string, string>} */ (entry));
   return seat;

@@ -160,7 +160,15 @@ export function startQuestions({ api, stream, redraw }) {
   function withdraw({ id, text }) {
     openDialog({
       title: "Withdraw your question?",
-      body: [userText("p", "quote", text), h("p", {}, "It is deleted for everyone, along with its votes.")],
+      body: [
+        userText("p", "quote", text),
+        h("p", {}, "It is deleted for everyone, along with its votes."),
+        h(
+          "p",
+          {},
+          "But if it has been answered, has a reply or has others merged into it, or the session has ended, it stays, without your name.",
+        ),
+      ],
       confirm: "Withdraw",
       danger: true,
       async submit() {

@@ -4,11 +4,13 @@
 /** @import { Recent } from "../ui/recents.js" */
 import { $, h, patch } from "../ui/dom.js";
 import { announceArrivals, showOffline } from "../ui/feedback.js";
-import { follow, plenum, showRefusal, showView } from "../ui/page.js";
+import { follow, plenum, showNotice, showRefusal, showView } from "../ui/page.js";
 import { float, REACTIONS } from "../ui/reactions.js";
-import { forgetRecent, saveRecent } from "../ui/recents.js";
+import { saveRecent } from "../ui/recents.js";
 import { number } from "../ui/text.js";
+import { button } from "../ui/widgets.js";
 import { startComposer } from "./composer.js";
+import { joinAgain } from "./join.js";
 import { startPolls } from "./polls.js";
 import { startQuestions } from "./questions.js";
 
@@ -21,8 +23,8 @@ export function takePart(seat) {
     draw,
     offline: showOffline,
     refused(error) {
-      if (error.code === "unauthorized") forgetRecent(seat.token);
-      showRefusal(error, seat.token, h("a", { class: "button primary", href: "./" }, "Join a session"));
+      if (error.code === "unauthorized") showRemoved(seat);
+      else showRefusal(error, seat.token, h("a", { class: "button primary", href: "./" }, "Join a session"));
     },
   });
   const room = { api, stream, redraw };
@@ -57,6 +59,20 @@ export function takePart(seat) {
       questions.draw(state);
     });
   }
+}
+
+/**
+ * The seat is kept until they choose, so that a reload does not bring a removed crowd back.
+ * @param {Recent} seat
+ */
+function showRemoved(seat) {
+  showNotice(
+    "people",
+    "You were removed from this session",
+    "That happens when a moderator clears a flood of newcomers, and it can catch real people too. You can join again, but your votes and answers are gone.",
+    button("Join again", () => joinAgain(seat), { class: "button primary" }),
+    h("a", { class: "link", href: "./" }, "Join another session"),
+  );
 }
 
 /** @param {SessionClient} api */

@@ -4,6 +4,7 @@ import { onSubmit } from "../ui/dialog.js";
 import { $, field } from "../ui/dom.js";
 import { lifetimeChoices } from "../ui/lifetimes.js";
 import { fragment, plenum, setFragment, startPage } from "../ui/page.js";
+import { showingProof } from "../ui/proving.js";
 import { recentLink, recents, saveRecent } from "../ui/recents.js";
 import { recall, remember } from "../ui/storage.js";
 
@@ -24,13 +25,16 @@ function askForKey() {
 async function create(values) {
   const key = field("key").value.trim();
   const title = field("title").value.trim();
+  const settings = {
+    title,
+    moderation: values.has("moderation"),
+    passcode: field("passcode").value || undefined,
+    ttl_seconds: Number(values.get("ttl_seconds")) || undefined,
+  };
   try {
-    const { id, token } = await plenum.createSession(key, {
-      title,
-      moderation: values.has("moderation"),
-      passcode: field("passcode").value || undefined,
-      ttl_seconds: Number(values.get("ttl_seconds")),
-    });
+    const { id, token } = await showingProof([$("create-status")], (options) =>
+      plenum.createSession(key, settings, options),
+    );
     useKey(key);
     saveRecent({ id, role: "owner", token, title });
     // Not the answer's `url`: that may name another origin, where this browser keeps other storage.
