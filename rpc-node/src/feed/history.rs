@@ -24,7 +24,7 @@ pub(super) struct History {
 #[derive(Debug)]
 pub(super) struct Entry {
     pub(super) cursor: Cursor,
-    at_ms: i64,
+    pub(super) at_ms: i64,
     pub(super) digest: Option<Box<Digest>>,
 }
 

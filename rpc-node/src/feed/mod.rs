@@ -91,8 +91,7 @@ impl Feed {
         let entrants = &self.shown[visibility as usize].entrants;
         let entry = self.history.entries.back().expect("an entry has been recorded");
         let mut update = update(entry, visibility, session, |id| entrants.contains(&id));
-        if self.tallies.is_overdue() {
-            let tallies = self.tallies.votes_and_results(visibility, session, &self.history);
+        if let Some(tallies) = self.tallies.last_repeat(visibility, session, &self.history) {
             let lists = [&update.events[..], &tallies]
                 .into_iter()
                 .filter(|list| !list.is_empty());

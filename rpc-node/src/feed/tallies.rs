@@ -9,9 +9,6 @@ use plenum_api::{PollId, QuestionId, Reaction, json};
 use super::history::History;
 use crate::session::{Change, Session, Visibility};
 
-/// No entry is sent without the tallies of those that are this much older, so only later ones need repeating.
-const REPEAT_MS: i64 = 2000;
-
 #[derive(Debug, Default)]
 pub(super) struct Tallies {
     votes: BTreeSet<QuestionId>,
@@ -20,10 +17,6 @@ pub(super) struct Tallies {
     answered_ms: BTreeMap<PollId, i64>,
     /// What changed from then on is to be sent again.
     repeat_from_ms: Option<i64>,
-    /// The time of the oldest entry whose tallies have not been sent.
-    unsent_from_ms: Option<i64>,
-    /// Whether they must go with the last entry, as when a room catches up after an outage.
-    is_overdue: bool,
     reactions: BTreeMap<Reaction, u32>,
     /// The audience that every stream has been sent.
     announced: Option<Audience>,
@@ -38,22 +31,15 @@ impl Tallies {
                     self.polls.insert(id);
                     self.answered_ms.insert(id, at_ms);
                 }
-                _ => continue,
+                _ => {}
             }
-            self.unsent_from_ms.get_or_insert(at_ms);
         }
-        let overdue = self.unsent_from_ms.take_if(|from_ms| *from_ms < at_ms - REPEAT_MS);
-        self.is_overdue = overdue.is_some();
-    }
-
-    pub(super) fn is_overdue(&self) -> bool {
-        self.is_overdue
     }
 
     /// Another node may send its clients this entry before a tally that this node sent earlier. One of them who
     /// resumes here would then never get that tally.
     pub(super) fn repeat_recent(&mut self, at_ms: i64) {
-        self.repeat_from_ms.get_or_insert(at_ms - REPEAT_MS);
+        self.repeat_from_ms.get_or_insert(start_of_recent(at_ms));
         self.announced = None;
     }
 
@@ -80,15 +66,27 @@ impl Tallies {
         history: &History,
         audience: Audience,
     ) -> Vec<u8> {
-        let mut list = self.votes_and_results(visibility, session, history);
+        let from_ms = self.repeat_from_ms.unwrap_or(i64::MAX);
+        let mut list = self.votes_and_results(from_ms, visibility, session, history);
         if self.announced != Some(audience) {
             Event::Audience(audience).append_to(&mut list);
         }
         list
     }
 
-    pub(super) fn votes_and_results(&self, visibility: Visibility, session: &Session, history: &History) -> Vec<u8> {
-        let from_ms = self.repeat_from_ms.unwrap_or(i64::MAX);
+    /// What stops being recent with the last entry goes in its update, since no node would repeat it to a client who
+    /// left before the next tick. That happens once a second at most, and only beside other nodes.
+    pub(super) fn last_repeat(&self, visibility: Visibility, session: &Session, history: &History) -> Option<Vec<u8>> {
+        self.repeat_from_ms?;
+        let previous = history.entries.iter().nth_back(1)?;
+        let from_ms = start_of_recent(previous.at_ms);
+        if from_ms >= start_of_recent(session.changed_ms()) {
+            return None;
+        }
+        Some(self.votes_and_results(from_ms, visibility, session, history))
+    }
+
+    fn votes_and_results(&self, from_ms: i64, visibility: Visibility, session: &Session, history: &History) -> Vec<u8> {
         let voted = self.votes.iter().copied().chain(history.voted_since(from_ms));
         let mut list = votes(voted, visibility, session);
         for (&id, &answered_ms) in &self.answered_ms {
@@ -109,13 +107,19 @@ impl Tallies {
 
     pub(super) fn clear(&mut self, session: &Session, audience: Audience) {
         let mut answered_ms = std::mem::take(&mut self.answered_ms);
-        answered_ms.retain(|_, at_ms| *at_ms >= session.changed_ms() - REPEAT_MS);
+        answered_ms.retain(|_, at_ms| *at_ms >= start_of_recent(session.changed_ms()));
         *self = Self {
             answered_ms,
             announced: Some(audience),
             ..Self::default()
         };
     }
+}
+
+/// A client that holds an entry made at `at_ms` has every tally from before this time, whichever nodes it has been on.
+fn start_of_recent(at_ms: i64) -> i64 {
+    const SECOND_MS: i64 = 1000;
+    (at_ms / SECOND_MS - 1).saturating_mul(SECOND_MS)
 }
 
 /// A list that holds a `votes` event for those of `ids` that are seen, or nothing.

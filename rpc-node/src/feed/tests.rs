@@ -169,30 +169,29 @@ fn a_snapshot_and_the_later_events_equal_the_logs_state_and_leak_nothing() {
     }
 }
 
-/// One node sent the tally at once. The other got both entries together, and its client left before the next tick.
+/// A vote is followed by questions, and the client leaves each node before its tick, until the last.
 #[test]
-fn a_client_that_changes_nodes_between_an_entry_and_its_tick_misses_no_tally() {
-    for gap_ms in [0, 1999, 2000, 2001, 60_000] {
+fn a_client_that_changes_nodes_between_entries_and_their_ticks_misses_no_tally() {
+    for gaps_ms in [&[0][..], &[1999], &[2001], &[60_000], &[1500, 600], &[400; 8]] {
         let mut bench = Bench::new(1, &[]);
         bench.staff("", ask("First"));
-        let [mut prompt, mut late] = [(); 2].map(|()| Feed::new(bench.session.tail));
+        let mut feed = Feed::new(bench.session.tail);
         let view = View::Participant;
-        let mut screen = snapshot(&mut late, view, &bench.session);
+        let mut screen = snapshot(&mut feed, view, &bench.session);
         let mut tick = None;
-        for (later_ms, action) in [(0, Action::Vote(true)), (gap_ms, ask("Second"))] {
-            bench.now_ms += later_ms;
+        let questions = gaps_ms.iter().map(|gap_ms| (*gap_ms, ask("Another")));
+        for (gap_ms, action) in std::iter::once((0, Action::Vote(true))).chain(questions) {
+            bench.now_ms += gap_ms;
             let recorder = commit(&mut bench, &[Request::new(participant(0), "1", action)]);
             let session = &bench.session;
-            for feed in [&mut prompt, &mut late] {
-                feed.allow_for_other_nodes(session);
-                feed.record(&recorder, session);
-            }
-            fold(&mut screen, &late.latest(view, session));
-            tick = prompt.tallies(view, session, audience(session));
-            prompt.clear_tallies(session, audience(session));
+            feed.allow_for_other_nodes(session);
+            feed.record(&recorder, session);
+            fold(&mut screen, &feed.latest(view, session));
+            tick = feed.tallies(view, session, audience(session));
+            feed.clear_tallies(session, audience(session));
         }
         fold(&mut screen, &tick.unwrap());
-        assert_eq!(difference(&screen, view, &bench.session), None, "{gap_ms} ms apart");
+        assert_eq!(difference(&screen, view, &bench.session), None, "{gaps_ms:?}");
     }
 }
 
