@@ -126,6 +126,13 @@ test("Next question moves on by one, pressed by two people or twice, and is undo
   await press(toast, "Undo");
   await see(toast, "Undone.");
   assert.deepEqual([await statuses(), await highlighted()], [["answered", "visible", "visible", "visible"], ids[1]]);
+
+  await see(host.locator("#on-stage"), "Two");
+  await ui.buttonIn(host, "Next question").click({ trial: true });
+  await host.keyboard.type("nnn");
+  await see(host.locator("#on-stage"), "Three");
+  await host.keyboard.press("z");
+  await eventually(highlighted, ids[1]);
 });
 
 test("a press just after a rival has moved on is not taken for the new question", async () => {

@@ -1,7 +1,7 @@
 // The card for the highlighted question, and moving on from it.
 /** @import { Desk } from "./main.js" */
 /** @import { Moderation } from "./moderation.js" */
-import { $, h, patch, singleClick } from "../ui/dom.js";
+import { $, h, patch } from "../ui/dom.js";
 import { badge, button, userText } from "../ui/widgets.js";
 
 /** A press this soon after one question has replaced another was meant for the one that has gone. */
@@ -17,9 +17,17 @@ export function startOnStage({ state, redraw }, act) {
   /** @type {string | null} The highlighted question as last drawn, which is the one that staff mean. */
   let shown = null;
   let justChanged = false;
+  let sending = false;
   let timer = 0;
 
-  const next = () => justChanged || act.next(shown);
+  async function next() {
+    if (sending || justChanged) return;
+    sending = true;
+    const moved = await act.next(shown);
+    sending = false;
+    if (moved) rest(); // The answer may come before the stream's news of it.
+    redraw();
+  }
 
   function rest() {
     justChanged = true;
@@ -43,11 +51,11 @@ export function startOnStage({ state, redraw }, act) {
       h(
         "div",
         { class: "actions" },
-        button("Next question", singleClick(next), {
+        button("Next question", next, {
           class: "button primary",
           icon: "check",
           title: "Marks this one answered, and highlights the top question",
-          "aria-disabled": justChanged,
+          "aria-disabled": sending || justChanged,
         }),
         button("Clear", () => act.highlight(question, false)),
       ),
