@@ -1,4 +1,5 @@
-// Measures the pages in headless Chromium: how soon a change shows, and what 10,000 questions cost.
+// Measures the pages in headless Chromium: how soon a change shows, and what a proof of work and 10,000
+// questions cost.
 import { LAPTOP, launchBrowser, PHONE, WALL } from "../support/browser.js";
 import { buttonIn } from "../support/pages.js";
 import { flood, startServer } from "../support/server.js";
@@ -24,6 +25,35 @@ async function timeUntil(pages, text, present, request) {
   const shown = ([text, present]) => document.body.textContent.includes(text) === present;
   await Promise.all([request(), ...pages.map((page) => page.waitForFunction(shown, [text, present]))]);
   return performance.now() - start;
+}
+
+/** Solves challenges of the server's size in the page, and notes the longest that each kept a frame waiting. */
+async function timeProofs(trials) {
+  const { solve } = await import(document.querySelector("link[href$='proof.js']").href);
+  const [times, stalls] = [[], []];
+  let [lastFrame, stall] = [performance.now(), 0];
+  requestAnimationFrame(function onFrame() {
+    stall = Math.max(stall, performance.now() - lastFrame);
+    lastFrame = performance.now();
+    requestAnimationFrame(onFrame);
+  });
+  for (let trial = 0; trial < trials; trial++) {
+    const start = performance.now();
+    stall = 0;
+    await solve({ token: String(trial).padStart(32, "t"), bits: 16, count: 16 });
+    times.push(performance.now() - start);
+    stalls.push(stall);
+  }
+  return { times, stalls };
+}
+
+for (const rate of [1, 4]) {
+  const page = await open(server.url, PHONE);
+  await (await page.context().newCDPSession(page)).send("Emulation.setCPUThrottlingRate", { rate });
+  const { times, stalls } = await page.evaluate(timeProofs, 15);
+  report(`A proof of work, with the processor slowed ${rate} times`, times);
+  report("Its longest frame", stalls);
+  await page.close();
 }
 
 const small = await server.session();
