@@ -11,6 +11,8 @@ use plenum_rpc_node::store::Log as _;
 use plenum_rpc_node::store::*;
 use plenum_tests::redis::Redis;
 use plenum_tests::{pause, until, within};
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
 
 const HOUR: Duration = Duration::from_secs(3600);
 const WEBHOOKS: Queue = Queue("webhooks");
@@ -368,6 +370,39 @@ async fn connect(redis: &Redis) -> RedisStore {
 async fn sqlite_on_disk() {
     let folder = tempfile::tempdir().unwrap();
     suite(&EmbeddedStore::open(folder.path()).unwrap()).await;
+}
+
+/// SQLite's `secure_delete` alone leaves some of about one session in ten.
+#[tokio::test]
+async fn erased_text_leaves_the_pages_that_it_once_shared_with_other_sessions() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = EmbeddedStore::open(folder.path()).unwrap();
+    let logs = join_all((0..1000).map(async |number| {
+        let mut rng = StdRng::seed_from_u64(number);
+        let word = if number % 5 == 0 { "<erased>" } else { "<kept>" };
+        let mut log = Log::new(&store);
+        for _ in 0..rng.random_range(10..50) {
+            log.append(word.repeat(rng.random_range(2..30)).as_bytes()).await;
+        }
+        log
+    }))
+    .await;
+    let is_stored = |text: &str| {
+        let files = std::fs::read_dir(folder.path()).unwrap();
+        let mut contents = files.map(|file| std::fs::read(file.unwrap().path()).unwrap());
+        contents.any(|bytes| memchr::memmem::find(&bytes, text.as_bytes()).is_some())
+    };
+    assert!(is_stored("<erased>"));
+    for log in logs.iter().step_by(5) {
+        store.erase(log.session, None, &[]).await.unwrap();
+    }
+    until("no file holds their text", async || !is_stored("<erased>")).await;
+    for mut log in logs.into_iter().skip(1).step_by(5) {
+        log.append(b"<kept>").await;
+        let entries = log.entries_after(Cursor::default()).await.unwrap();
+        assert_eq!(entries.len() as u64, log.tail.sequence);
+    }
+    assert!(!is_stored("<erased>"));
 }
 
 #[tokio::test]

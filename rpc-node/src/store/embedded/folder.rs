@@ -8,6 +8,7 @@ use anyhow::{Context, anyhow, bail, ensure};
 use plenum_proto::format;
 use rusqlite::Connection;
 
+use super::checkpoints::{Checkpoints, PAGE_BYTES};
 use super::format1;
 use super::reserve::Reserve;
 use crate::store::StoreError;
@@ -20,13 +21,13 @@ const DAMAGED_FORMAT_1: &str = "plenum.redb.damaged";
 /// It takes the format 1 file's place, so that the old release refuses the folder and does not start afresh.
 const MOVED_NOTE: &[u8] = b"This folder's sessions have moved to plenum.sqlite, which needs Plenum 0.2 or later.\n";
 
-const PAGE_BYTES: u64 = 4096;
 /// Rooms keep their own state, so the cache serves little but the last page of each session that is being written.
 const CACHE_KILOBYTES: i64 = 32 << 10;
 
 pub(super) struct Database {
     pub(super) connection: Connection,
-    /// Absent in memory.
+    /// This and the rest are absent in memory.
+    pub(super) checkpoints: Option<Checkpoints>,
     pub(super) reserve: Option<Reserve>,
     _lock: Option<File>,
 }
@@ -47,6 +48,7 @@ pub(super) fn in_memory() -> anyhow::Result<Database> {
     create_tables(&connection)?;
     Ok(Database {
         connection,
+        checkpoints: None,
         reserve: None,
         _lock: None,
     })
@@ -56,9 +58,12 @@ pub(super) fn open(folder: &Path) -> anyhow::Result<Database> {
     let opened = lock(folder).and_then(|lock| {
         let reserve = Reserve::open(folder)?;
         prepare(folder)?;
-        let connection = connect(&folder.join(DATABASE), &reserve)?;
+        let connection = connect(&folder.join(DATABASE))?;
+        // So that the reserve has room for all that the log may add to the database.
+        let checkpoints = Checkpoints::open(&folder.join(DATABASE), reserve.size / 2)?;
         Ok(Database {
             connection,
+            checkpoints: Some(checkpoints),
             reserve: Some(reserve),
             _lock: Some(lock),
         })
@@ -156,7 +161,7 @@ fn create_tables(connection: &Connection) -> rusqlite::Result<()> {
     connection.execute_batch(include_str!("schema.sql"))
 }
 
-fn connect(path: &Path, reserve: &Reserve) -> anyhow::Result<Connection> {
+fn connect(path: &Path) -> anyhow::Result<Connection> {
     let open = || {
         let connection = Connection::open(path)?;
         // Held alone, it needs no shared-memory file, which a full disk would have no room for.
@@ -168,8 +173,7 @@ fn connect(path: &Path, reserve: &Reserve) -> anyhow::Result<Connection> {
         connection.pragma_update(None, "cell_size_check", true)?;
         connection.pragma_update(None, "temp_store", "MEMORY")?;
         connection.pragma_update(None, "cache_size", -CACHE_KILOBYTES)?;
-        // So that the reserve has room for all that the log may add to the database.
-        connection.pragma_update(None, "wal_autocheckpoint", (reserve.size / 2 / PAGE_BYTES) as i64)?;
+        connection.pragma_update(None, "wal_autocheckpoint", 0)?;
         connection.prepare("SELECT slot FROM sessions")?;
         let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
         Ok::<_, rusqlite::Error>((connection, version))

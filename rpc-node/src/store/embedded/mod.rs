@@ -1,5 +1,6 @@
 //! The store of the all-in-one: SQLite, in a folder or in memory. One process has it, so it rings no bells.
 
+mod checkpoints;
 mod clock;
 mod entries;
 mod folder;

@@ -44,11 +44,12 @@ struct Call<F, T> {
     answer: oneshot::Sender<Stored<T>>,
 }
 
+type Queued = mpsc::SyncSender<Box<dyn Operation>>;
 type Batch = Vec<Box<dyn Operation>>;
 
 pub(super) struct Writer {
     /// Absent only while dropping.
-    running: Option<(mpsc::SyncSender<Box<dyn Operation>>, JoinHandle<()>)>,
+    running: Option<(Queued, JoinHandle<()>)>,
     health: Arc<Mutex<Health>>,
 }
 
@@ -166,7 +167,13 @@ impl Thread {
             if Instant::now() >= next_sweep && !self.sweep() {
                 next_sweep = Instant::now() + SWEEP;
             }
+            // After a failure the log only grows, and the write that finds no room reports it.
+            if let Some(checkpoints) = &self.database.checkpoints {
+                let _ = checkpoints.run_if_due(&self.database.connection);
+            }
         }
+        // Closing would move the log in without wiping.
+        self.needs_scrub = true;
         while self.sweep() {}
     }
 
@@ -184,9 +191,10 @@ impl Thread {
             let together = self.transact(|tables| writes.iter_mut().try_for_each(|operation| operation.run(tables)));
             // After an unknown outcome, running them again could tell a caller that its own write is in the way.
             if matches!(together, Ok(()) | Err(StoreError::Unknown(_))) {
-                return writes
-                    .into_iter()
-                    .for_each(|operation| operation.finish(together.clone()));
+                for operation in writes {
+                    operation.finish(together.clone());
+                }
+                return;
             }
         }
         for mut operation in writes {
@@ -285,20 +293,24 @@ impl Thread {
     }
 
     fn empty_log(&self) -> Stored<()> {
-        Ok(self
-            .database
-            .connection
-            .execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
+        match &self.database.checkpoints {
+            Some(checkpoints) => checkpoints.empty_log(&self.database.connection),
+            None => Ok(()),
+        }
     }
 
     fn with_reserve<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
         if !self.is_full {
             return work(self);
         }
-        self.database.reserve.iter().for_each(|reserve| reserve.release());
+        if let Some(reserve) = &self.database.reserve {
+            reserve.release();
+        }
         let outcome = work(self);
         let _ = self.empty_log();
-        self.database.reserve.iter().for_each(|reserve| reserve.take(0));
+        if let Some(reserve) = &self.database.reserve {
+            reserve.take(0);
+        }
         outcome
     }
 
