@@ -35,8 +35,9 @@ impl Room {
         self.finish_turn(now)
     }
 
-    pub(super) fn erase_if_damaged(&mut self) -> Option<StoreRequest> {
-        if !matches!(self.freshness.error(), Some(StoreError::Damaged(_))) {
+    /// An operator can erase a session that can't be loaded.
+    pub(super) fn erase_if_unreadable(&mut self) -> Option<StoreRequest> {
+        if !self.freshness.is_unreadable() || self.waiting.erasure.is_some() {
             return None;
         }
         let position = self.waiting.writes.iter().position(is_erasure_by_operator)?;

@@ -26,6 +26,8 @@ pub(super) enum Freshness {
 #[derive(Debug)]
 pub(super) struct Failure {
     error: StoreError,
+    /// Whether the session has met a panic since it was last loaded.
+    has_panicked: bool,
     in_a_row: u32,
     at: Instant,
     retry_at: Instant,
@@ -62,14 +64,32 @@ impl Freshness {
     }
 
     pub(super) fn fail(&mut self, error: StoreError, now: Instant, rng: &mut impl Rng) {
+        let has_panicked = self.failure().is_some_and(|failure| failure.has_panicked);
         let in_a_row = self.failure().map_or(0, |failure| failure.in_a_row) + 1;
         let delay = plenum_ops::backoff(in_a_row, SHORTEST_RETRY..=LONGEST_RETRY, rng);
         *self = Self::Failed(Failure {
             error,
+            has_panicked,
             in_a_row,
             at: now,
             retry_at: now + delay,
         });
+    }
+
+    pub(super) fn after_panic(now: Instant) -> Self {
+        Self::Failed(Failure {
+            error: StoreError::Unknown("the room panicked".into()),
+            has_panicked: true,
+            in_a_row: 1,
+            at: now,
+            retry_at: now + SHORTEST_RETRY,
+        })
+    }
+
+    /// Whether loading the session is likely to go wrong again.
+    pub(super) fn is_unreadable(&self) -> bool {
+        let is_so = |failure: &Failure| failure.has_panicked || matches!(failure.error, StoreError::Damaged(_));
+        self.failure().is_some_and(is_so)
     }
 
     /// Someone is waiting, so a long backoff is cut short.

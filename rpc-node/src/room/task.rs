@@ -12,7 +12,7 @@ use tokio::time::Instant;
 
 use super::io::{Chore, Message, Now, Response, StoreRequest, StoreResponse};
 use super::loader::{Loader, Step};
-use super::{Call, Room, Rooms};
+use super::{Call, Freshness, Room, Rooms};
 use crate::session::{Session, Visibility};
 use crate::store::{Appended, Snapshot, Stored};
 
@@ -22,15 +22,18 @@ pub(super) type Mailbox = mpsc::Receiver<Box<Message>>;
 
 /// A panic ends the room, and a new one takes over its mailbox and loads the session again if anyone asks.
 pub(super) async fn run(rooms: Arc<Rooms>, id: SessionId, mut mailbox: Mailbox) {
+    let mut freshness = Freshness::Doubtful;
     loop {
         let rng = StdRng::from_rng(&mut rand::rng());
         let mut room = Room::new(id, rooms.shared.clone(), rng, Instant::now());
+        room.freshness = freshness;
         let turns = AssertUnwindSafe(take_turns(&mut room, &rooms, &mut mailbox));
         if turns.catch_unwind().await.is_ok() {
             return;
         }
         tracing::error!(session = %id, "a room panicked, and was closed");
         room.abandon();
+        freshness = Freshness::after_panic(Instant::now());
     }
 }
 

@@ -80,7 +80,8 @@ impl Room {
         if self.freshness.is_confirmed() || !may_ask_store || !self.is_needed() {
             return self.serve(now);
         }
-        self.retry_erasure().or_else(|| Some(self.catch_up()))
+        let erasure = self.retry_erasure().or_else(|| self.erase_if_unreadable());
+        Some(erasure.unwrap_or_else(|| self.catch_up()))
     }
 
     pub(super) fn resume(&mut self, response: Response, now: Now) -> Option<StoreRequest> {
@@ -99,7 +100,7 @@ impl Room {
         self.serve_streams();
         self.serve_reads(now);
         self.drop_overdue_calls(now.instant);
-        if let Some(request) = self.erase_if_damaged() {
+        if let Some(request) = self.erase_if_unreadable() {
             return Some(request);
         }
         let may_write = self.freshness.is_confirmed() && self.waiting.yielding_until.is_none();
@@ -118,9 +119,9 @@ impl Room {
             .is_some_and(|error| !matches!(error, StoreError::Unknown(_)))
         {
             let problem = || self.freshness.problem(self.session.id);
-            let is_damaged = matches!(self.freshness.error(), Some(StoreError::Damaged(_)));
+            let is_unreadable = self.freshness.is_unreadable();
             self.waiting
-                .refuse(problem, |call| !(is_damaged && is_erasure_by_operator(call)));
+                .refuse(problem, |call| !(is_unreadable && is_erasure_by_operator(call)));
         }
         self.drop_overdue_calls(now.instant);
         self.viewers.tick(&self.session, now.instant);

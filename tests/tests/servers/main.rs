@@ -5,6 +5,7 @@ mod formats;
 mod jobs;
 mod limits;
 mod old_invites;
+mod panics;
 mod printing;
 mod security;
 mod starting;
