@@ -104,13 +104,13 @@ async fn staff_highlight_reply_merge_and_mute(site: &Site) {
             .await["votes"],
         2
     );
-    moderator.does(&format!("PUT /questions/{kept}/highlight")).await;
     moderator
         .ok(
             &format!("PATCH /questions/{kept}"),
             json!({"status": "answered", "reply": "At noon."}),
         )
         .await;
+    moderator.does(&format!("PUT /questions/{kept}/highlight")).await;
     viewer
         .until("all of it shows", |screen| {
             let shown = &screen.questions[&kept];

@@ -32,7 +32,7 @@ async fn each_event_is_posted_signed_until_it_is_accepted() {
         let id = member.ask("Why?").await;
         member.does(&format!("PUT /questions/{kept}/vote")).await;
         session.owner.set_status(&id, "answered").await;
-        member.does(&format!("DELETE /questions/{id}")).await;
+        session.owner.does(&format!("DELETE /questions/{id}")).await;
         session.owner.does("POST /end").await;
         within(PATIENCE * 3, "all are accepted", async || {
             receiver.accepted().len() == 5

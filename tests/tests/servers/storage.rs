@@ -43,8 +43,9 @@ async fn an_expired_session_leaves_no_key_with_no_node_running() {
 async fn erasing_or_expiring_leaves_no_text_in_the_database_file() {
     let plenum = AllInOne::start(&[]).await;
     let in_file = |text: &str| {
-        String::from_utf8_lossy(&std::fs::read(plenum.folder.path().join("plenum.redb")).unwrap_or_default())
-            .contains(text)
+        let files = ["plenum.sqlite", "plenum.sqlite-wal"].map(|name| std::fs::read(plenum.folder.path().join(name)));
+        let mut contents = files.into_iter().flatten();
+        contents.any(|bytes| String::from_utf8_lossy(&bytes).contains(text))
     };
     let (erased, kept) = (plenum.server.session().await, plenum.server.session().await);
     let expiring = Session::create(&[plenum.server.client()], json!({"ttl_seconds": 3})).await;
