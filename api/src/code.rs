@@ -36,7 +36,9 @@ impl SessionCode {
                 code = code % (CODES / 10) * 10 + digit;
                 count += 1;
             } else if !is_separator(character) {
-                return Err(ErrorCode::Invalid.because(format!("A code holds only digits, and “{character}” is not one.")));
+                return Err(
+                    ErrorCode::Invalid.because(format!("A code holds only digits, and “{character}” is not one."))
+                );
             }
         }
         if count != DIGITS {

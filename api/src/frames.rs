@@ -77,14 +77,28 @@ impl<'a> ServerFrame<'a> {
 #[derive(Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Event<'a> {
-    Question { question: Question<'a> },
-    Removed { id: QuestionId },
-    Votes { votes: BTreeMap<QuestionId, u32> },
+    Question {
+        question: Question<'a>,
+    },
+    Removed {
+        id: QuestionId,
+    },
+    Votes {
+        votes: BTreeMap<QuestionId, u32>,
+    },
     Audience(Audience),
-    Session { session: Session<'a> },
-    Poll { poll: Poll<'a> },
-    PollRemoved { id: PollId },
-    Reactions { counts: BTreeMap<Reaction, u32> },
+    Session {
+        session: Session<'a>,
+    },
+    Poll {
+        poll: Poll<'a>,
+    },
+    PollRemoved {
+        id: PollId,
+    },
+    Reactions {
+        counts: BTreeMap<Reaction, u32>,
+    },
     Mine(Mine<'a>),
     /// From a later release.
     #[serde(other, skip_serializing)]

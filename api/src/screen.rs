@@ -37,7 +37,11 @@ impl Screen {
     /// Replaces all but `mine`, which follows by itself.
     pub fn show(&mut self, state: State<'static>) {
         self.session = state.session;
-        self.questions = state.questions.into_iter().map(|question| (question.id, question)).collect();
+        self.questions = state
+            .questions
+            .into_iter()
+            .map(|question| (question.id, question))
+            .collect();
         self.polls = state.polls.into_iter().map(|poll| (poll.id, poll)).collect();
         self.audience = state.audience;
     }
@@ -68,21 +72,33 @@ impl Screen {
             let held = self.questions.get(&question.id);
             if held != Some(question) {
                 let held = held.map_or("missing".to_owned(), brief);
-                return Some(format!("question {} is {held}, and on the server {}", question.id, brief(question)));
+                return Some(format!(
+                    "question {} is {held}, and on the server {}",
+                    question.id,
+                    brief(question)
+                ));
             }
         }
         if !self.polls.values().eq(&truth.polls) {
-            return Some(format!("the polls are {:?}, and on the server {:?}", self.polls.values(), truth.polls));
+            return Some(format!(
+                "the polls are {:?}, and on the server {:?}",
+                self.polls.values(),
+                truth.polls
+            ));
         }
         let session = Session {
             expires_at: truth.session.expires_at,
             ..self.session.clone()
         };
         if session != truth.session {
-            return Some(format!("the session is {session:?}, and on the server {:?}", truth.session));
+            return Some(format!(
+                "the session is {session:?}, and on the server {:?}",
+                truth.session
+            ));
         }
         let joined = self.audience.joined;
-        (joined != truth.audience.joined).then(|| format!("{joined} joined, and on the server {}", truth.audience.joined))
+        (joined != truth.audience.joined)
+            .then(|| format!("{joined} joined, and on the server {}", truth.audience.joined))
     }
 }
 

@@ -7,7 +7,14 @@ use icu_properties::{CodePointMapData, CodePointSetData};
 
 /// Unicode counts these as symbols or letters, yet fonts draw nothing for them: the empty Braille cell, the object
 /// placeholder, the null notehead, and the Egyptian and Khitan blanks.
-const EMPTY_GLYPHS: [char; 6] = ['\u{2800}', '\u{fffc}', '\u{1d159}', '\u{13441}', '\u{13442}', '\u{16fe4}'];
+const EMPTY_GLYPHS: [char; 6] = [
+    '\u{2800}',
+    '\u{fffc}',
+    '\u{1d159}',
+    '\u{13441}',
+    '\u{13442}',
+    '\u{16fe4}',
+];
 
 /// Whether Unicode says that a character is a space, or has no shape. Stored hashes of passcodes depend on this.
 pub fn is_invisible(character: char) -> bool {

@@ -33,8 +33,8 @@ enum Command {
 
 #[derive(clap::Args)]
 struct Named {
-    /// The queue whose dead letters are meant
-    #[arg(value_parser = ["webhooks", "screening"], default_value = "webhooks")]
+    /// The queue whose dead letters are meant, as `plenum queue` names it
+    #[arg(default_value = "webhooks")]
     queue: String,
 }
 

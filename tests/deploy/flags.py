@@ -10,6 +10,7 @@ from rig import PROGRAMS, ROOT, run
 PAGE = ROOT / "docs/configuration.md"
 MARK = "<!-- From here on, tests/deploy/flags.py writes this page from --help. -->\n"
 SHORT_NAMES = {"plenum": "all-in-one", "plenum-gateway": "gateway", "plenum-rpc-node": "node"}
+OPERATORS_COMMANDS = ("session", "queue", "backup", "restore")
 EVERYWHERE = ("--help", "--version", "--completions")
 
 
@@ -87,7 +88,7 @@ def reference():
             # clap carries a heading on to the next flags, which puts this one under two.
             general = flag.section == "Options" or flag.name == "--max-streams"
             note("Listeners, nodes and storage" if general else flag.section, flag, SHORT_NAMES[program])
-    for command in commands("plenum", "session") + commands("plenum", "queue"):
+    for command in [each for name in OPERATORS_COMMANDS for each in commands("plenum", name)]:
         inherited = flags_of(*command[:2]) if command[2:] else []
         for flag in flags_of(*command):
             if flag not in inherited:
