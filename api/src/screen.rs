@@ -108,7 +108,6 @@ mod tests {
 
     use super::*;
     use crate::Status;
-    use crate::views::PollResults;
 
     fn question(id: u32, votes: u32) -> Question<'static> {
         Question {
@@ -134,10 +133,7 @@ mod tests {
 
     #[test]
     fn a_screen_converges_only_with_every_event() {
-        let results = PollResults {
-            counts: vec![1, 0],
-            voters: 1,
-        };
+        let results = serde_json::from_value(json!({"counts": [1, 0], "voters": 1})).unwrap();
         let poll = Poll {
             id: PollId(1),
             results: Some(results),

@@ -87,6 +87,7 @@ pub async fn run(config: Config, listener: TcpListener, admin: &Admin, stop: Can
         listening: listener.local_addr()?,
         allowances: Allowances::new(limits, config.keyring.clone()),
         sockets: Sockets::new(max_sockets, limits.max_sockets_per_identity),
+        exports: Arc::default(),
         warnings: Occasionally::default(),
         keyring: config.keyring,
         api_key: config.api_key,

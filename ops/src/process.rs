@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, anyhow};
 use prometheus_client::metrics::counter::Counter;
 use tokio::net::TcpListener;
+use tokio::runtime::{Builder, Runtime};
 use tokio_util::sync::CancellationToken;
 
 use crate::{Admin, TelemetryOptions};
@@ -75,12 +76,7 @@ pub fn serve(
     // An error only means that a provider is installed already.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     let _telemetry = telemetry.install(name)?;
-    // On one core, the scheduler that needs no synchronization is the faster.
-    let mut runtime = match std::thread::available_parallelism().map_or(1, usize::from) {
-        1 => tokio::runtime::Builder::new_current_thread(),
-        _ => tokio::runtime::Builder::new_multi_thread(),
-    };
-    runtime.enable_all().build()?.block_on(async {
+    runtime()?.block_on(async {
         let admin = Admin::default();
         count_panics(&admin);
         let listener = bind(admin_listen, "admin", "--admin-listen")?;
@@ -99,6 +95,18 @@ pub fn serve(
             never = return_freed_memory() => never,
         }
     })
+}
+
+fn runtime() -> std::io::Result<Runtime> {
+    if std::thread::available_parallelism().map_or(1, usize::from) > 1 {
+        return Builder::new_multi_thread().enable_all().build();
+    }
+    // On one core, the scheduler that needs no synchronization is the faster. By default it takes a task that another
+    // thread woke only now and then, so the rooms of one disk commit would finish one by one, and nothing would batch.
+    Builder::new_current_thread()
+        .global_queue_interval(1)
+        .enable_all()
+        .build()
 }
 
 /// A panic ends one room or one connection. A formatted message is left out of the log, since it may quote a question.

@@ -5,7 +5,7 @@
 
 use crate::Subject;
 use crate::log::event::Kind;
-use crate::log::{Entry, Event};
+use crate::log::{Entry, Event, Poll};
 
 /// The latest format of an entry, and of the data folder.
 pub const LATEST: u32 = 2;
@@ -19,6 +19,15 @@ impl Kind {
         match self {
             Self::Disowned(_) | Self::Removed(_) => 2,
             Self::Muted(mute) if Subject(mute.author) == Subject::NOBODY => 2,
+            // Taken apart whole, so that a new kind's field has to be given its format.
+            Self::PollSaved(Poll {
+                id: _,
+                prompt: _,
+                options: _,
+                multiple: _,
+                status: _,
+                show_results: _,
+            }) => 1,
             Self::Created(_)
             | Self::Configured(_)
             | Self::Joined(_)
@@ -29,7 +38,6 @@ impl Kind {
             | Self::Unvoted(_)
             | Self::Muted(_)
             | Self::Unmuted(_)
-            | Self::PollSaved(_)
             | Self::PollDeleted(_)
             | Self::Answered(_)
             | Self::Linked(_)

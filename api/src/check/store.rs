@@ -162,14 +162,8 @@ mod tests {
     fn a_poll_must_be_exact() {
         for (counts, voters, exact) in [([2, 1], 3, true), ([1, 2], 3, false), ([2, 1], 4, false)] {
             let mut faults = Faults::default();
-            compare_poll(
-                &[2, 1],
-                Some(&PollResults {
-                    counts: counts.into(),
-                    voters,
-                }),
-                &mut faults,
-            );
+            let results = serde_json::json!({"counts": counts, "voters": voters});
+            compare_poll(&[2, 1], Some(&serde_json::from_value(results).unwrap()), &mut faults);
             assert_eq!(faults.is_clean(), exact);
         }
     }

@@ -14,7 +14,7 @@ use crate::limits::{Guesser, Secret};
 const UNGUESSABLE: usize = 16;
 
 impl Gateway {
-    pub(crate) async fn check_api_key(&self, given: &str, guesser: &Guesser<'_>) -> Result<(), Problem> {
+    pub(crate) async fn check_api_key(&self, given: &str, guesser: &Guesser) -> Result<(), Problem> {
         let outcome = verify_slices_are_equal(&digest(given), &digest(&self.api_key))
             .map_err(|_| ErrorCode::Unauthorized.because("Creating a session needs the API key."));
         if outcome.is_ok() && self.api_key.len() >= UNGUESSABLE {

@@ -8,7 +8,7 @@ use plenum_ops::Token;
 use plenum_proto::command::Action;
 use plenum_proto::{Caller, Join, join};
 
-use super::{Gateway, Member};
+use super::{Gateway, Member, to_the_end};
 use crate::limits::{Guesser, Priority, Secret};
 
 enum Credential {
@@ -22,7 +22,7 @@ impl Gateway {
         self: &Arc<Self>,
         request: JoinRequest,
         held: Option<Token>,
-        guesser: &Guesser<'_>,
+        guesser: Guesser,
         request_id: u64,
     ) -> Result<Token, Problem> {
         let credential = Credential::parse(&request)?;
@@ -48,9 +48,13 @@ impl Gateway {
             caller: Caller::new(Role::Participant, rand::random()),
         };
         let newcomer = Member::new(self, token, request_id);
-        let joined = newcomer.join(credential, request.passcode, guesser).await;
-        // Only right joins count, or one guesser could keep out the hall that shares their address.
-        joined.inspect_err(|_| self.allowances.joins.give_back(&guesser.address))
+        let gateway = self.clone();
+        to_the_end(async move {
+            let joined = newcomer.join(credential, request.passcode, &guesser).await;
+            // Only right joins count, or one guesser could keep out the hall that shares their address.
+            joined.inspect_err(|_| gateway.allowances.joins.give_back(&guesser.address))
+        })
+        .await
     }
 }
 
@@ -59,7 +63,7 @@ impl Member {
         mut self,
         credential: Credential,
         passcode: Option<String>,
-        guesser: &Guesser<'_>,
+        guesser: &Guesser,
     ) -> Result<Token, Problem> {
         let join = credential.to_join();
         match credential {
@@ -82,9 +86,12 @@ impl Member {
         }
     }
 
-    async fn enter(&self, mut join: Join, passcode: Option<String>, guesser: &Guesser<'_>) -> Result<Token, Problem> {
+    async fn enter(&self, mut join: Join, passcode: Option<String>, guesser: &Guesser) -> Result<Token, Problem> {
         let has_passcode = passcode.is_some();
         join.passcode = passcode.unwrap_or_default();
+        self.gateway
+            .pressure
+            .admit(Priority::Audience, Some(self.token.session))?;
         let entering = self.send(self.call_for(Action::Join(join)));
         if has_passcode {
             let secret = Secret::PasscodeOf(self.token.session);

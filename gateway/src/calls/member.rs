@@ -9,10 +9,9 @@ use plenum_proto::command::Action;
 use plenum_proto::link::reply::Content;
 use plenum_proto::link::{Call, Context, call};
 use plenum_proto::{Command, Export, Key};
-use tracing::Instrument;
 
-use super::Gateway;
-use crate::fleet::{Answer, Download};
+use super::{Gateway, to_the_end};
+use crate::fleet::{Answer, Download, holding};
 use crate::limits::Priority;
 
 const LONGEST_KEY: usize = 255;
@@ -49,11 +48,8 @@ impl Member {
         };
         self.gateway.pressure.admit(priority, Some(self.token.session))?;
         if self.key.is_some() && traits.allowance == Allowance::Asks {
-            // A client that gives up and retries must still have its allowance put right, so this outlives the request.
             let member = self.clone();
-            let asking = tokio::spawn(async move { member.charge_and_send(action).await }.in_current_span());
-            let stopping = |_| ErrorCode::Unavailable.because("This gateway is stopping.");
-            return asking.await.map_err(stopping)?;
+            return to_the_end(async move { member.charge_and_send(action).await }).await;
         }
         let is_erasure = matches!(action, Action::Erase(_));
         self.charge_and_send(action)
@@ -68,7 +64,11 @@ impl Member {
     }
 
     pub(crate) async fn export(&self, export: Export) -> Result<Download, Problem> {
-        self.charged(self.download(self.call_for(Action::Export(export)))).await
+        let share = self.gateway.exports.share_for(self.token)?;
+        let download = self
+            .charged(self.download(self.call_for(Action::Export(export))))
+            .await?;
+        Ok(holding(download, share))
     }
 
     /// Charges for a request that is no command, unless it ends in a 503.

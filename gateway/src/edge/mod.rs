@@ -56,7 +56,7 @@ impl Edge {
                 continue;
             };
             let serving = self.clone().serve(stream, peer, connection.clone());
-            connection.run_by(self.tasks.spawn(serving).abort_handle());
+            connection.hand_to(|| self.tasks.spawn(serving));
         }
     }
 

@@ -21,7 +21,7 @@ use tokio::task::JoinSet;
 
 pub(crate) use self::call::Answer;
 pub(crate) use self::link::{Link, Readiness, StreamSink};
-pub(crate) use self::transfer::Download;
+pub(crate) use self::transfer::{Download, holding};
 
 use crate::limits::Pressure;
 

@@ -20,6 +20,14 @@ const PAUSE: Duration = Duration::from_millis(50);
 
 pub(crate) type Download = BoxStream<'static, Result<Bytes, Status>>;
 
+/// Keeps `guard` for as long as the download lasts.
+pub(crate) fn holding(download: Download, guard: impl Send + 'static) -> Download {
+    let keep = move |_: &_| {
+        let _guard = &guard;
+    };
+    download.inspect(keep).boxed()
+}
+
 impl Fleet {
     /// `patience` is for the first piece.
     pub(crate) async fn download(

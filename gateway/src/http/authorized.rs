@@ -42,7 +42,7 @@ impl FromRequestParts<Arc<Gateway>> for Authorized {
 }
 
 impl Gateway {
-    pub(super) fn guesser(&self, visit: &Visit, headers: &HeaderMap) -> Guesser<'_> {
+    pub(super) fn guesser(&self, visit: &Visit, headers: &HeaderMap) -> Guesser {
         let proof = headers.get(PROOF_HEADER).and_then(|proof| proof.to_str().ok());
         self.allowances.guesses.guesser(self.client(visit, headers), proof)
     }

@@ -25,7 +25,7 @@ pub(crate) struct Allowances {
     /// Retries and refused questions spend none of an allowance, so they have this one to bound them.
     pub(crate) retries: Limiter<Subject>,
     pub(crate) joins: Limiter<IpAddr>,
-    pub(crate) guesses: Guesses,
+    pub(crate) guesses: Arc<Guesses>,
 }
 
 impl Allowances {
@@ -40,7 +40,7 @@ impl Allowances {
             staff: per_second(limits.staff_requests_per_second, 5, "requests"),
             retries: per_second(limits.requests_per_second, 50, "retries"),
             joins: per_second(limits.joins_per_second, 10, "joins from one address"),
-            guesses: Guesses::new(limits, keyring),
+            guesses: Arc::new(Guesses::new(limits, keyring)),
         }
     }
 

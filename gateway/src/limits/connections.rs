@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use tokio::task::AbortHandle;
+use tokio::task::{AbortHandle, JoinHandle};
 
 use super::backlogs::Backlogs;
 
@@ -101,9 +101,11 @@ impl Idle {
 }
 
 impl Connection {
-    /// Names the task to end if the connection must close.
-    pub(crate) fn run_by(&self, task: AbortHandle) {
+    /// Starts the task that owns it from now on, which is ended if the connection must close.
+    pub(crate) fn hand_to(&self, spawn: impl FnOnce() -> JoinHandle<()>) {
+        // Under the lock, so that a task which hands it on at once comes second.
         let mut state = self.state.lock();
+        let task = spawn().abort_handle();
         if state.is_closed {
             task.abort();
         }

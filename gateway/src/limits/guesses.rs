@@ -44,8 +44,8 @@ pub(crate) struct Guesses {
 }
 
 /// Whoever sent one request.
-pub(crate) struct Guesser<'a> {
-    guesses: &'a Guesses,
+pub(crate) struct Guesser {
+    guesses: Arc<Guesses>,
     pub(crate) address: IpAddr,
     has_proof: bool,
 }
@@ -65,9 +65,9 @@ impl Guesses {
     }
 
     /// This spends `proof`.
-    pub(crate) fn guesser(&self, address: IpAddr, proof: Option<&str>) -> Guesser<'_> {
+    pub(crate) fn guesser(self: &Arc<Self>, address: IpAddr, proof: Option<&str>) -> Guesser {
         Guesser {
-            guesses: self,
+            guesses: self.clone(),
             address,
             has_proof: proof.and_then(|proof| self.spend(address, proof)).is_some(),
         }
@@ -100,7 +100,7 @@ impl Guesses {
     }
 }
 
-impl Guesser<'_> {
+impl Guesser {
     /// Only an outcome that is `wrong` is charged. The limit is checked again after a right one, so that guesses sent
     /// all at once learn no more than guesses sent in turn.
     pub(crate) async fn attempt<T>(

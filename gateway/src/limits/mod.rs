@@ -3,6 +3,7 @@
 mod allowances;
 mod backlogs;
 mod connections;
+mod exports;
 mod guesses;
 mod limiter;
 mod pressure;
@@ -11,6 +12,7 @@ mod sockets;
 pub(crate) use self::allowances::Allowances;
 pub(crate) use self::backlogs::Reader;
 pub(crate) use self::connections::{Connection, Connections, InUse};
+pub(crate) use self::exports::Exports;
 pub(crate) use self::guesses::{Guesser, Secret};
 pub(crate) use self::limiter::Limiter;
 pub(crate) use self::pressure::{Pressure, Priority};

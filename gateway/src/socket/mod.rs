@@ -22,21 +22,17 @@ use crate::limits::Connection;
 pub(crate) fn start(gateway: Arc<Gateway>, connection: &Arc<Connection>, upgrade: OnUpgrade) -> Result<(), Problem> {
     let open = gateway.admit_socket()?;
     let owned = connection.clone();
-    let task = tokio::spawn(async move {
+    let serving = async move {
         let _open = open;
-        // Boxed, so that the handshake's state is no part of the task for the rest of its life.
-        let taking_over = Box::pin(WebSocket::take_over(
-            upgrade,
-            owned,
-            gateway.options.limits.max_frame_bytes,
-        ));
-        if let Some(mut socket) = taking_over.await {
-            let time_to_begin = gateway.options.limits.subscribe_timeout;
-            socket
-                .serve(&mut Streams::new(&gateway), &gateway.sockets, time_to_begin)
-                .await;
-        }
-    });
-    connection.run_by(task.abort_handle());
+        let limits = &gateway.options.limits;
+        // Boxed, and dropped with this statement, so that the handshake's state is not kept for the socket's life.
+        let Some(mut socket) = Box::pin(WebSocket::take_over(upgrade, owned, limits.max_frame_bytes)).await else {
+            return;
+        };
+        socket
+            .serve(&mut Streams::new(&gateway), &gateway.sockets, limits.subscribe_timeout)
+            .await;
+    };
+    connection.hand_to(|| tokio::spawn(serving));
     Ok(())
 }

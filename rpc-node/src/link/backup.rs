@@ -1,4 +1,4 @@
-//! One session's backup: the entries of its snapshot, each after its length, and then a length of 0.
+//! One session's backup: its id, the entries of its snapshot, each after its length, and then a length of 0.
 
 use std::io::{self, Write};
 use std::time::Duration;
@@ -17,6 +17,7 @@ use crate::store::{Import, Imported, Snapshot, StoreError, decode_entry};
 const MOST_BYTES: usize = 2 << 30;
 
 pub(super) fn write(session: &Session, mut out: impl Write) -> io::Result<()> {
+    out.write_all(&session.id.0.to_be_bytes())?;
     for chunk in session.snapshot().chain([Vec::new()]) {
         out.write_all(&(chunk.len() as u32).to_be_bytes())?;
         out.write_all(&chunk)?;
@@ -49,7 +50,10 @@ pub(super) async fn restore(rooms: &Rooms, mut pieces: Streaming<BackupPiece>) -
 
 /// Builds the session, which checks the backup. `None` if its time has run out.
 fn read(id: SessionId, bytes: &[u8], limits: &Limits) -> Result<Option<Import>, Problem> {
-    let chunks = split(bytes).ok_or_else(damaged)?;
+    let chunks = bytes
+        .strip_prefix(&id.0.to_be_bytes())
+        .and_then(split)
+        .ok_or_else(damaged)?;
     // A new nonce, so that no client resumes into this history from the one that it was taken from.
     let marker = Cursor {
         sequence: 2,
@@ -63,7 +67,7 @@ fn read(id: SessionId, bytes: &[u8], limits: &Limits) -> Result<Option<Import>, 
         })?;
         session.apply_entry(marker, entry, limits);
     }
-    if !session.exists() || session.code.partition() != id.partition() {
+    if !session.exists() {
         return Err(damaged());
     }
     let left_ms = session.expires_ms().saturating_sub(now_ms());
@@ -104,6 +108,7 @@ mod tests {
         bench.commit(&[]);
         let mut bytes = Vec::new();
         write(&bench.session, &mut bytes).unwrap();
+        assert!(read(SessionId(bench.session.id.0 ^ 256), &bytes, &bench.limits).is_err());
         let read = |bytes| read(bench.session.id, bytes, &bench.limits);
         assert_eq!(read(&bytes).unwrap().unwrap().code, bench.session.code);
         assert!((0..bytes.len()).all(|length| read(&bytes[..length]).is_err()));

@@ -1,13 +1,11 @@
 //! Streams an export or a backup from a clone of the session, on another thread, so that the room goes on.
 
 use std::io::{self, BufWriter, Write};
-use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
-use parking_lot::Mutex;
 use plenum_api::{ErrorCode, Problem, SessionId};
 use plenum_proto::command::Action;
 use plenum_proto::link::reply::Content;
@@ -22,19 +20,10 @@ const CHUNK: usize = 64 << 10;
 const CHUNKS_AHEAD: usize = 8;
 /// A reader that takes nothing for this long loses its download, which frees the thread.
 const STALL: Duration = Duration::from_secs(30);
-const MOST_EXPORTS: usize = 64;
-const MOST_EXPORTS_OF_A_SESSION: usize = 4;
+/// Each has a thread. Gateways share them out among sessions, and only an operator can ask for a backup.
+pub(super) const MOST_EXPORTS: usize = 128;
 
 type Pieces = BoxStream<'static, Result<Reply, Status>>;
-
-/// The sessions of the exports that are running. Backups are not counted: only an operator can ask for one.
-#[derive(Default)]
-pub(super) struct Downloads(Mutex<Vec<SessionId>>);
-
-struct Permit {
-    downloads: Arc<Downloads>,
-    session: SessionId,
-}
 
 /// The first item is a failure, or else all are pieces of the file.
 pub(super) async fn run(links: &Links, call: Call) -> Pieces {
@@ -55,7 +44,8 @@ async fn export(links: &Links, call: Call) -> Result<Pieces, Problem> {
         return Err(super::needs_newer_node());
     };
     let session = links.rooms.run(id, request).await?;
-    let permit = links.downloads.permit(id)?;
+    let too_many = |_| ErrorCode::Overloaded.because("Too many exports are running. Try again in a moment.");
+    let permit = links.exports.clone().try_acquire_owned().map_err(too_many)?;
     Ok(written_by(move |out| {
         let _permit = permit;
         session.export(&export, out)
@@ -81,30 +71,6 @@ fn written_by(write: impl FnOnce(BufWriter<Chunks>) -> io::Result<()> + Send + '
     });
     let pieces = stream::poll_fn(move |context| written.poll_recv(context));
     pieces.map(Ok).chain(ending).boxed()
-}
-
-impl Downloads {
-    fn permit(self: &Arc<Self>, session: SessionId) -> Result<Permit, Problem> {
-        let mut running = self.0.lock();
-        let own = running.iter().filter(|id| **id == session).count();
-        if running.len() >= MOST_EXPORTS || own >= MOST_EXPORTS_OF_A_SESSION {
-            return Err(ErrorCode::Overloaded.because("Too many exports are running. Try again in a moment."));
-        }
-        running.push(session);
-        Ok(Permit {
-            downloads: self.clone(),
-            session,
-        })
-    }
-}
-
-impl Drop for Permit {
-    fn drop(&mut self) {
-        let mut running = self.downloads.0.lock();
-        if let Some(position) = running.iter().position(|id| *id == self.session) {
-            running.swap_remove(position);
-        }
-    }
 }
 
 struct Chunks(mpsc::Sender<Reply>);

@@ -17,12 +17,12 @@ use plenum_api::{ErrorCode, Problem};
 use plenum_proto::link::node_server::Node;
 use plenum_proto::link::reply::Content;
 use plenum_proto::link::{self, BackupPiece, DownstreamBatch, Reply, UpstreamBatch};
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tonic::{Request, Response, Status, Streaming};
 
 use self::capacity::Capacity;
-use self::download::Downloads;
 use self::gateway::Gateway;
 pub(crate) use self::server::serve;
 use crate::room::Rooms;
@@ -31,7 +31,7 @@ use crate::session;
 pub(crate) struct Links {
     rooms: Arc<Rooms>,
     capacity: Arc<Capacity>,
-    downloads: Arc<Downloads>,
+    exports: Arc<Semaphore>,
     /// Cancelled when the node starts to stop.
     draining: CancellationToken,
     /// Cancelled when it will wait no longer for gateways to leave.
@@ -44,7 +44,7 @@ impl Links {
         Arc::new(Self {
             rooms,
             capacity: Capacity::new(max_streams),
-            downloads: Arc::default(),
+            exports: Arc::new(Semaphore::new(download::MOST_EXPORTS)),
             draining,
             closing: CancellationToken::new(),
             readers: TaskTracker::new(),

@@ -102,3 +102,24 @@ async fn large_answers_that_are_not_read_leave_room_for_others() {
     }
     bystanders.assert_served().await;
 }
+
+#[tokio::test]
+async fn exports_that_are_not_read_leave_the_link_and_the_owners_export_free() {
+    let _alone = alone().await;
+    let scene = Scene::start(UNLIMITED).await;
+    ask_at_length(&scene.troubled.owner, 280).await;
+    let mut bystanders = scene.bystanders().await;
+    let unruly = scene.troubled.link("moderator").await.0;
+    let before = scene.server.process.memory_megabytes();
+
+    // Each fits a stream's window, so the node is done with it at once. They come to 350 MB.
+    let mut stalled = Stalled::at(scene.server.address);
+    for _ in 0..100 {
+        stalled.export(&unruly).await;
+    }
+    assert_eq!(scene.troubled.exported().await.len(), 280);
+    assert_eq!(unruly.outcome("GET /export", Value::Null).await, "503 overloaded");
+    bystanders.assert_served().await;
+    let growth = scene.server.process.memory_megabytes() - before;
+    assert!(growth < 100.0, "the server grew by {growth:.0} MB");
+}

@@ -35,6 +35,12 @@ impl Stalled {
         self.hold(connection).await;
     }
 
+    pub async fn export(&mut self, member: &Member) {
+        let request = state_request(member).replace(" HTTP/1.1", "/export HTTP/1.1");
+        let connection = connect(self.server, &request).await;
+        self.hold(connection).await;
+    }
+
     pub async fn subscribe(&mut self, member: &Member) {
         let mut connection = connect(self.server, UPGRADE).await;
         let mut head = Vec::new();

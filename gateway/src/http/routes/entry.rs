@@ -50,7 +50,7 @@ pub(super) async fn join(
 ) -> Outcome {
     let held = bearer(&headers).and_then(|token| gateway.verify(token)).ok();
     let guesser = gateway.guesser(&visit, &headers);
-    let token = gateway.join(request, held, &guesser, visit.request_id).await?;
+    let token = gateway.join(request, held, guesser, visit.request_id).await?;
     visit.connection.mark_known();
     let joined = Joined {
         session_id: token.session,

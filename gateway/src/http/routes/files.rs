@@ -1,6 +1,5 @@
 //! The answers that are files: the QR code and the export.
 
-use axum::body::Body;
 use axum::http::{HeaderMap, header};
 use axum::response::IntoResponse;
 use fast_qr::convert::svg::SvgBuilder;
@@ -20,7 +19,8 @@ pub(super) async fn qr_code(request: Authorized, headers: HeaderMap) -> Outcome 
     Ok(([(header::CONTENT_TYPE, "image/svg+xml")], svg).into_response())
 }
 
-pub(super) async fn export(Authorized { member, .. }: Authorized, Query(export): Query<requests::Export>) -> Outcome {
+pub(super) async fn export(request: Authorized, Query(export): Query<requests::Export>) -> Outcome {
+    let member = &request.member;
     let pieces = member.export(export.into()).await?;
     let (content_type, extension) = match export.format.unwrap_or_default() {
         ExportFormat::Json => ("application/json", "json"),
@@ -31,5 +31,5 @@ pub(super) async fn export(Authorized { member, .. }: Authorized, Query(export):
         (header::CONTENT_TYPE, content_type.to_owned()),
         (header::CONTENT_DISPOSITION, disposition),
     ];
-    Ok((headers, Body::from_stream(pieces)).into_response())
+    Ok((headers, request.stream(pieces)).into_response())
 }

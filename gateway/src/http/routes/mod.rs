@@ -6,6 +6,7 @@ mod links;
 mod operator;
 mod streams;
 
+use axum::body::Body;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use plenum_api::answers::*;
@@ -25,6 +26,7 @@ use super::body::{Json, NoFields, Query};
 use super::openapi::{Api, Route};
 use super::{Authorized, Refusal, json_response};
 use crate::calls::unexpected_answer;
+use crate::fleet::{Download, holding};
 use crate::limits::Reader;
 
 type Outcome = Result<Response, Refusal>;
@@ -118,6 +120,10 @@ impl Route<'_> {
 impl Authorized {
     async fn command(self, status: StatusCode, action: Action) -> Outcome {
         self.relay(status, self.member.command(action).await?)
+    }
+
+    fn stream(&self, download: Download) -> Body {
+        Body::from_stream(holding(download, self.visit.connection.start_use()))
     }
 
     fn relay(&self, status: StatusCode, content: Content) -> Outcome {

@@ -21,9 +21,9 @@ pub(super) async fn list_sessions(request: Authorized, Query(query): Query<ListS
     request.relay(StatusCode::OK, request.member.administer(listing).await?)
 }
 
-pub(super) async fn back_up(Authorized { member, .. }: Authorized) -> Outcome {
-    let pieces = member.back_up().await?;
-    Ok(([(header::CONTENT_TYPE, BINARY)], Body::from_stream(pieces)).into_response())
+pub(super) async fn back_up(request: Authorized) -> Outcome {
+    let pieces = request.member.back_up().await?;
+    Ok(([(header::CONTENT_TYPE, BINARY)], request.stream(pieces)).into_response())
 }
 
 /// A body that breaks or stalls only ends early. The node then finds the backup cut short.

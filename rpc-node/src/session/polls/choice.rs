@@ -5,7 +5,7 @@ use std::sync::Arc;
 use imbl::OrdMap;
 use plenum_api::views::{self, OwnAnswer, PollResults};
 use plenum_api::{ErrorCode, Problem};
-use plenum_proto::{AnswerPoll, CreatePoll, Subject, log};
+use plenum_proto::{AnswerPoll, Subject, log};
 
 use super::kind::Rules;
 use crate::session::{Limits, text};
@@ -22,13 +22,13 @@ pub(super) struct Choice {
 }
 
 impl Choice {
-    pub(super) fn from_request(create: &CreatePoll, limits: &Limits) -> Result<Self, Problem> {
-        if !(2..=MOST_OPTIONS).contains(&create.options.len()) {
+    pub(super) fn from_request(typed: &[String], multiple: bool, limits: &Limits) -> Result<Self, Problem> {
+        if !(2..=MOST_OPTIONS).contains(&typed.len()) {
             return Err(ErrorCode::Invalid.because(format!("A poll needs 2 to {MOST_OPTIONS} options.")));
         }
         let mut options = Vec::new();
         let mut identities = Vec::new();
-        for (typed, number) in create.options.iter().zip(1..) {
+        for (typed, number) in typed.iter().zip(1..) {
             let option = limits.text(&format!("Option {number}"), typed, limits.max_title_chars)?;
             let identity = text::identity(&option);
             if let Some(twin) = identities.iter().position(|earlier| *earlier == identity) {
@@ -39,7 +39,7 @@ impl Choice {
         }
         Ok(Self {
             options: options.into(),
-            multiple: create.multiple(),
+            multiple,
             ..Self::default()
         })
     }
@@ -70,8 +70,10 @@ impl Rules for Choice {
     }
 
     fn decide_answer(&self, blank: log::PollAnswer, answer: &AnswerPoll) -> Result<Option<log::PollAnswer>, Problem> {
+        // Taken apart whole, so that another kind's field has to be refused here.
+        let AnswerPoll { choices: chosen } = answer;
         let mut choices = 0u32;
-        for &choice in &answer.choices {
+        for &choice in chosen {
             if choice as usize >= self.options.len() {
                 let last = self.options.len().saturating_sub(1);
                 return Err(ErrorCode::Invalid.because(format!("Choices run from 0 to {last}, not to {choice}.")));
@@ -113,11 +115,12 @@ impl Rules for Choice {
         Some(OwnAnswer::Choices(chosen.collect()))
     }
 
-    fn results(&self) -> PollResults {
-        PollResults {
-            counts: self.counts.clone(),
-            voters: self.answers.len() as u32,
-        }
+    fn voter_count(&self) -> usize {
+        self.answers.len()
+    }
+
+    fn show_results(&self, results: &mut PollResults) {
+        results.counts = self.counts.clone();
     }
 
     fn rows(&self) -> Vec<(String, u32)> {

@@ -22,7 +22,7 @@ pub(super) trait Rules {
     /// The answer to store, or nothing if it is the one that its participant has. `blank` names the two.
     fn decide_answer(&self, blank: log::PollAnswer, answer: &AnswerPoll) -> Result<Option<log::PollAnswer>, Problem>;
 
-    /// Replaces its participant's answer. A blank one takes theirs back.
+    /// Replaces its participant's answer. A blank one takes theirs back, so no real answer may be stored as blank.
     fn apply_answer(&mut self, answer: &log::PollAnswer);
 
     fn voters(&self) -> Box<dyn Iterator<Item = Subject> + '_>;
@@ -32,7 +32,9 @@ pub(super) trait Rules {
 
     fn own_answer(&self, participant: Subject) -> Option<OwnAnswer>;
 
-    fn results(&self) -> PollResults;
+    fn voter_count(&self) -> usize;
+
+    fn show_results(&self, results: &mut PollResults);
 
     /// For the CSV export: each option, with its figure.
     fn rows(&self) -> Vec<(String, u32)>;
@@ -40,7 +42,19 @@ pub(super) trait Rules {
 
 impl Kind {
     pub(super) fn from_request(create: &CreatePoll, limits: &Limits) -> Result<Self, Problem> {
-        Ok(Self::Choice(Choice::from_request(create, limits)?))
+        // Taken apart whole, so that each new field has to be given to a kind.
+        let CreatePoll {
+            options,
+            multiple,
+            prompt: _,
+            open: _,
+            show_results: _,
+        } = create;
+        Ok(Self::Choice(Choice::from_request(
+            options,
+            multiple.unwrap_or(false),
+            limits,
+        )?))
     }
 
     /// `old` is the same poll as it was saved before, whose answers it keeps.

@@ -8,7 +8,7 @@ use std::io;
 use std::sync::Arc;
 
 use imbl::OrdMap;
-use plenum_api::views::{self, OwnAnswer};
+use plenum_api::views::{self, OwnAnswer, PollResults};
 use plenum_api::{ErrorCode, PollId, PollStatus, Problem};
 use plenum_proto::log::event::Kind as Event;
 use plenum_proto::{AnswerPoll, Caller, CreatePoll, Subject, UpdatePoll, log};
@@ -170,11 +170,21 @@ impl Poll {
             prompt: (&*self.prompt).into(),
             status: self.exposure.status,
             show_results: self.exposure.show_results,
-            results: visibility.sees_results(self.exposure).then(|| rules.results()),
+            results: visibility.sees_results(self.exposure).then(|| self.results()),
             ..views::Poll::default()
         };
         rules.show_definition(&mut view);
         Some(view)
+    }
+
+    fn results(&self) -> PollResults {
+        let rules = self.kind.rules();
+        let mut results = PollResults {
+            voters: rules.voter_count() as u32,
+            ..PollResults::default()
+        };
+        rules.show_results(&mut results);
+        results
     }
 
     fn is_public(&self) -> bool {
@@ -193,10 +203,7 @@ impl Polls {
     }
 
     pub(super) fn answer_count(&self) -> usize {
-        self.by_id
-            .values()
-            .map(|poll| poll.kind.rules().results().voters as usize)
-            .sum()
+        self.by_id.values().map(|poll| poll.kind.rules().voter_count()).sum()
     }
 
     pub(super) fn answers_of(&self, participant: Subject) -> BTreeMap<PollId, OwnAnswer> {
@@ -279,7 +286,7 @@ impl Polls {
         table.value("poll,prompt,status,option,votes,voters").end_row()?;
         for poll in self.by_id.values() {
             let rules = poll.kind.rules();
-            let voters = rules.results().voters;
+            let voters = rules.voter_count();
             for (option, votes) in rules.rows() {
                 table
                     .value(poll.id)
