@@ -67,7 +67,15 @@ impl Screen {
     /// The first way in which it differs from a state that was read just now. It may hold more questions than that,
     /// since a state is bounded. `expires_at` and the active count move by themselves, so they are not compared.
     pub fn difference(&self, truth: &State) -> Option<String> {
-        let brief = |question: &Question| format!("{:?} with {} votes", question.status, question.votes);
+        let brief = |question: &Question| {
+            let Question {
+                status,
+                votes,
+                created_at,
+                ..
+            } = question;
+            format!("{status:?} with {votes} votes, asked at {}", created_at.0)
+        };
         for question in &truth.questions {
             let held = self.questions.get(&question.id);
             if held != Some(question) {

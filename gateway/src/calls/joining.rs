@@ -123,7 +123,7 @@ impl Credential {
     fn to_join(&self) -> Join {
         let credential = match self {
             Self::Code(code) => join::Credential::Code(code.0),
-            Self::Invite(invite) => join::Credential::Invite(invite.secret.clone().into()),
+            Self::Invite(invite) => join::Credential::Invite(invite.secret.clone()),
         };
         Join {
             credential: Some(credential),
