@@ -30,7 +30,8 @@ impl SessionCode {
 
     /// Reads a code however it was typed or pasted.
     pub fn parse(typed: &str) -> Result<Self, Problem> {
-        let (mut code, mut count) = (0, 0);
+        let mut code = 0;
+        let mut count = 0;
         for character in typed.chars() {
             if let Some(digit) = digit(character) {
                 code = code % (CODES / 10) * 10 + digit;

@@ -34,7 +34,8 @@ pub struct Admin {
 
 impl Default for Admin {
     fn default() -> Self {
-        let (mut registry, tasks) = (Registry::with_prefix("plenum"), Gauge::default());
+        let mut registry = Registry::with_prefix("plenum");
+        let tasks = Gauge::default();
         registry.register("tasks", "Asynchronous tasks alive in this process", tasks.clone());
         Self {
             registry: Arc::new(Mutex::new(registry)),

@@ -36,17 +36,27 @@ impl<'a> Table<'a> {
 
     /// A cell that someone wrote.
     pub(super) fn text(&mut self, text: &str) -> &mut Self {
-        let is_special = |byte: u8| b",\";\t|\n\r".contains(&byte);
-        if !text.bytes().fold(false, |found, byte| found | is_special(byte)) {
+        let text = if holds_any(text, ['"']) {
+            &text.replace('"', "\"\"")
+        } else {
+            text
+        };
+        let has_other_separators = holds_any(text, OTHER_SEPARATORS);
+        let quote = if has_other_separators || holds_any(text, [',', '"']) {
+            "\""
+        } else {
+            ""
+        };
+        self.row.push_str(quote);
+        if has_other_separators {
+            for piece in text.split_inclusive(OTHER_SEPARATORS) {
+                self.push_inert(piece);
+            }
+        } else {
             self.push_inert(text);
-            self.row.push(',');
-            return self;
         }
-        self.row.push('"');
-        for piece in text.split_inclusive(OTHER_SEPARATORS) {
-            self.push_inert(&piece.replace('"', "\"\""));
-        }
-        self.row.push_str("\",");
+        self.row.push_str(quote);
+        self.row.push(',');
         self
     }
 
@@ -65,6 +75,12 @@ impl<'a> Table<'a> {
         }
         self.row.push_str(piece);
     }
+}
+
+/// For ASCII characters. A search by bytes is several times faster than one by characters.
+fn holds_any<const N: usize>(text: &str, characters: [char; N]) -> bool {
+    let holds = |wanted: u8| memchr::memchr(wanted, text.as_bytes()).is_some();
+    characters.into_iter().any(|character| holds(character as u8))
 }
 
 #[cfg(test)]

@@ -50,7 +50,8 @@ async fn listen(
     is_forbidden: &AtomicBool,
 ) -> RedisResult<()> {
     let lost = Arc::new(Notify::new());
-    let (on_loss, on_bell) = (lost.clone(), bells.clone());
+    let on_loss = lost.clone();
+    let on_bell = bells.clone();
     let hear = move |push: PushInfo| {
         match push.kind {
             PushKind::SMessage => {

@@ -28,7 +28,8 @@ pub(super) struct Call {
 
 /// Serves `calls` until their sender is dropped. `awaited` is how many replicas must confirm.
 pub(super) async fn run(server: Server, awaited: Arc<AtomicUsize>, mut calls: mpsc::Receiver<Call>) {
-    let (mut connection, mut batch) = (None, Vec::new());
+    let mut connection = None;
+    let mut batch = Vec::new();
     while calls.recv_many(&mut batch, MOST_CALLS).await > 0 {
         let replicas = if batch.iter().any(|call| call.fenced) {
             awaited.load(Ordering::Relaxed)

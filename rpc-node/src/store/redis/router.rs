@@ -186,7 +186,8 @@ impl Router {
                 route.partitions = primary.partitions;
                 route.watchers = JoinSet::new();
                 if let Some(&partition) = route.partitions.first() {
-                    let (server, partitions) = (route.server.clone(), route.partitions.clone());
+                    let server = route.server.clone();
+                    let partitions = route.partitions.clone();
                     route.watchers.spawn(doorbell::run(
                         server,
                         partitions,

@@ -107,7 +107,8 @@ impl Topology {
             .retain(|kept, _| known.iter().any(|server| name(server) == *kept));
         self.turn = (self.turn + 1) % known.len();
         known.rotate_left(self.turn);
-        let (topology, failed) = (&*self, Mutex::new(Vec::new()));
+        let topology = &*self;
+        let failed = Mutex::new(Vec::new());
         let asks = known.iter().zip(0..).map(|(server, place)| {
             let failed = &failed;
             Box::pin(async move {
@@ -156,7 +157,8 @@ impl Topology {
         let partitions: HashMap<_, _> = (0..=u8::MAX)
             .map(|partition| (Slot::for_key(key(partition, "")), partition))
             .collect();
-        let (mut primaries, mut members) = (Vec::<Primary>::new(), Vec::new());
+        let mut primaries = Vec::<Primary>::new();
+        let mut members = Vec::new();
         for range in &ranges {
             let [first, last, servers @ ..] = &range[..] else {
                 bail!("a slot range is cut short")
