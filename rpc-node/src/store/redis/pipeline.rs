@@ -12,7 +12,9 @@ use super::options::{Server, answering_within, explain};
 use super::scripts::SCRIPTS;
 use crate::store::{StoreError, Stored};
 
-const WAIT_MS: u64 = 1000;
+/// A second in all. It is cut up, so that a write stops waiting for a replica that the shard no longer lists.
+const WAIT_MS: u64 = 200;
+const MOST_WAITS: usize = 5;
 /// Above the WAIT, so that only a primary that has stopped answering loses its connection.
 const ANSWER_TIMEOUT: Duration = Duration::from_millis(3000);
 const MOST_CALLS: usize = 1024;
@@ -46,7 +48,10 @@ pub(super) async fn run(server: Server, awaited: Arc<AtomicUsize>, mut calls: mp
                 continue;
             }
         };
-        let confirmation = confirmation(&server, replicas, &mut answers);
+        let confirmation = match answers.pop_if(|_| replicas > 0) {
+            Some(waited) => confirm(&server, &mut connection, waited, replicas, &awaited).await,
+            None => Ok(()),
+        };
         let mut answers = answers.into_iter();
         for call in batch.drain(..) {
             let answer = match answers.nth(usize::from(call.asking)).unwrap_or_default() {
@@ -63,14 +68,33 @@ pub(super) async fn run(server: Server, awaited: Arc<AtomicUsize>, mut calls: mp
     }
 }
 
-/// Takes WAIT's answer from the end of the others, if one was sent.
-fn confirmation(server: &Server, replicas: usize, answers: &mut Vec<Value>) -> Stored<()> {
-    if replicas == 0 {
-        return Ok(());
+/// `waited` is the answer to a first WAIT for `replicas`. Any more go on the same connection.
+async fn confirm(
+    server: &Server,
+    kept: &mut Option<MultiplexedConnection>,
+    mut waited: Value,
+    mut replicas: usize,
+    awaited: &AtomicUsize,
+) -> Stored<()> {
+    let is_enough = |waited: &Value, replicas: usize| matches!(waited, Value::Int(count) if *count >= replicas as i64);
+    for _ in 1..MOST_WAITS {
+        if !matches!(waited, Value::Int(_)) || is_enough(&waited, replicas) {
+            break;
+        }
+        let Some(connection) = kept else { break };
+        replicas = awaited.load(Ordering::Relaxed);
+        let mut wait = redis::cmd("WAIT");
+        match connection.send_packed_command(wait.arg(replicas).arg(WAIT_MS)).await {
+            Ok(answer) => waited = answer,
+            Err(_) => {
+                *kept = None;
+                waited = Value::Nil;
+            }
+        }
     }
-    let reason = match answers.pop() {
-        Some(Value::Int(count)) if count >= replicas as i64 => return Ok(()),
-        Some(Value::ServerError(error)) => {
+    let reason = match waited {
+        _ if is_enough(&waited, replicas) => return Ok(()),
+        Value::ServerError(error) => {
             format!("Redis at {server} refused WAIT ({error}): allow it, or set --durability primary-only")
         }
         _ => format!("the replicas of {server} did not confirm a write"),
